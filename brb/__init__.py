@@ -1,0 +1,1 @@
+"""Belief rule bases: load, score, explain and tune them."""

@@ -1,0 +1,1 @@
+"""The control room: sites, cameras, patrols and the plan that joins them."""

@@ -1,0 +1,1 @@
+"""What each camera can see, how well, and where it should look."""

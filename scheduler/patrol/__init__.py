@@ -1,0 +1,1 @@
+"""Patrol routes, and the intruder who learns them."""

@@ -1,0 +1,1 @@
+"""Joins cameras and patrols into a checked plan."""

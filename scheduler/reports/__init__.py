@@ -1,0 +1,1 @@
+"""Writes a plan as HTML, CSV, JSON, GeoJSON and GPX."""

@@ -1,0 +1,1 @@
+"""Roads, cameras and incidents: the validated model, its files and its importers."""
