@@ -1,0 +1,103 @@
+"""The extremes of a result over every value that missing and interval inputs could take."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from brb.arrays import Floats, Ints
+from brb.fusion import UPPER
+from brb.model import Attribute
+
+Evaluate = Callable[[Floats, Ints], Floats]
+"""Gives a table of results for points. The second argument says which row each point stands for."""
+
+_STEPS_BETWEEN_TERMS = (16, 8, 4, 2, 1)
+_MOST_POINTS_A_ROW = 40_000
+_POINTS_A_BATCH = 100_000
+_STARTS = 3
+_SWEEPS = 4
+
+
+@dataclass(frozen=True)
+class Axis:
+    """An attribute to be searched along, and the exponent that its matching degrees are raised to."""
+
+    attribute: Attribute
+    exponent: float
+
+    def samples(self, steps: int) -> Floats:
+        """Values at which activation moves evenly from each term to the next, with more near the terms."""
+        positions = np.array(self.attribute.positions)
+        if self.attribute.is_category and not self.attribute.source:
+            return positions
+        share = np.sin(np.linspace(0, np.pi / 2, steps + 1)[1:-1]) ** 2
+        if steps == _STEPS_BETWEEN_TERMS[0]:
+            # Where rules are sparse, the result jumps as soon as a value leaves a term.
+            share = np.concatenate([[1e-6, 1e-3], share, [1 - 1e-3, 1 - 1e-6]])
+        fractions = 0.5 + 0.5 * np.tanh(0.5 * np.log(share / (1 - share)) / self.exponent)
+        between = positions[:-1, None] + np.diff(positions)[:, None] * np.clip(fractions, 1e-14, 1 - 1e-14)
+        return np.unique(np.concatenate([positions, between.ravel()]))
+
+
+def extremes(evaluate: Evaluate, low: Floats, high: Floats, axes: Sequence[Axis], width: int) -> Floats:
+    """For each row's box from `low` to `high`: the greatest upper bound, and the least of other columns."""
+    signs = np.where(np.arange(width) == UPPER, -1.0, 1.0)
+    results = np.empty((len(low), width))
+    patterns = (low < high) @ (1 << np.arange(len(axes), dtype=np.int64))
+    for pattern in np.unique(patterns).tolist():
+        rows = np.flatnonzero(patterns == pattern)
+        if pattern == 0:
+            results[rows] = evaluate(low[rows], rows)
+            continue
+        search = _Search(
+            evaluate, low, high, signs, {i: axis for i, axis in enumerate(axes) if pattern >> i & 1}
+        )
+        batch = max(1, _POINTS_A_BATCH // len(search.grid))
+        for start in range(0, len(rows), batch):
+            results[rows[start : start + batch]] = signs * search.minima(rows[start : start + batch])
+    return results
+
+
+class _Search:
+    """Scans a grid over the open axes. If that had to be coarse, it descends from the best points found."""
+
+    def __init__(self, evaluate: Evaluate, low: Floats, high: Floats, signs: Floats, axes: dict[int, Axis]):
+        self.evaluate, self.low, self.high, self.signs = evaluate, low, high, signs
+        self.lines = {column: axis.samples(_STEPS_BETWEEN_TERMS[0]) for column, axis in axes.items()}
+        for steps in _STEPS_BETWEEN_TERMS:
+            lines = [axis.samples(steps) for axis in axes.values()]
+            if math.prod(map(len, lines)) <= _MOST_POINTS_A_ROW:
+                coordinates = [mesh.ravel() for mesh in np.meshgrid(*lines, indexing="ij")]
+                break
+        else:
+            random = np.random.default_rng(0)
+            coordinates = [random.choice(axis.samples(2), _MOST_POINTS_A_ROW) for axis in axes.values()]
+        self.is_coarse = steps != _STEPS_BETWEEN_TERMS[0]
+        self.grid = np.zeros((len(coordinates[0]), low.shape[1]))
+        self.grid[:, list(axes)] = np.column_stack(coordinates)
+
+    def minima(self, rows: Ints) -> Floats:
+        points, values = self._try(self.grid[np.newaxis], rows)
+        least: Floats = values.min(axis=1)
+        if not self.is_coarse:
+            return least
+        starts = np.argpartition(values, _STARTS, axis=1)[:, :_STARTS].reshape(len(rows), -1)
+        walkers = np.take_along_axis(points, starts[:, :, None], axis=1).reshape(-1, points.shape[2])
+        owners = np.repeat(np.arange(len(rows)), starts.shape[1])
+        each = np.arange(len(walkers))
+        for _ in range(_SWEEPS):
+            for column, line in self.lines.items():
+                moves = np.repeat(walkers[:, np.newaxis], len(line), axis=1)
+                moves[:, :, column] = line
+                moves, values = self._try(moves, rows[owners])
+                np.minimum.at(least, owners, values.min(axis=1))
+                walkers = moves[each, values[each, :, each % len(self.signs)].argmin(axis=1)]
+        return least
+
+    def _try(self, points: Floats, rows: Ints) -> tuple[Floats, Floats]:
+        """Move points into their rows' boxes and evaluate them. Both results are rows × points × columns."""
+        inside = np.clip(points, self.low[rows, np.newaxis], self.high[rows, np.newaxis])
+        values = self.evaluate(inside.reshape(-1, inside.shape[2]), np.repeat(rows, inside.shape[1]))
+        return inside, values.reshape(*inside.shape[:2], -1) * self.signs

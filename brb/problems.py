@@ -1,0 +1,51 @@
+"""What can be wrong with a rule base, and where."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+
+from brb.errors import InputError
+
+KeyPath = tuple[str | int, ...]
+"""The keys and list positions that lead to a value in a rule document."""
+
+Locate = Callable[[KeyPath], str]
+"""Gives the line or cell of a file that holds the value at a path."""
+
+_MOST_IN_ONE_MESSAGE = 10
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An error stops a base from loading. A warning marks something that its author may not have meant."""
+
+    kind: str
+    problem: str
+    remedy: str
+    path: KeyPath = ()
+    severity: str = "error"
+    place: str = ""
+
+    def located(self, locate: Locate | None) -> "Problem":
+        parts = (locate(self.path) if locate else "", describe_path(self.path))
+        return replace(self, place=self.place or ", ".join(part for part in parts if part))
+
+    def __str__(self) -> str:
+        return str(InputError(self.problem, self.remedy, place=self.place))
+
+
+def describe_path(path: KeyPath) -> str:
+    """`("rules", 2, "then")` reads "rule 3 > then"."""
+    steps = [f"rule {step + 1}" if isinstance(step, int) else step for step in path]
+    is_implied = [isinstance(following, int) for following in (*path[1:], "")]
+    return " > ".join(step for step, skip in zip(steps, is_implied, strict=False) if not skip)
+
+
+def raise_errors(problems: Sequence[Problem], file: str | PathLike[str] | None = None) -> None:
+    """Raise one error that lists the problems which stop a base from loading, if there are any."""
+    if errors := [problem for problem in problems if problem.severity == "error"]:
+        first, *others = errors
+        lines = [first.remedy, *map(str, others[: _MOST_IN_ONE_MESSAGE - 1])]
+        if len(errors) > _MOST_IN_ONE_MESSAGE:
+            lines.append(f"`brb rules check` lists all {len(errors):,} problems.")
+        raise InputError(first.problem, "\n".join(lines), file=file, place=first.place)

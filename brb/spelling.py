@@ -1,0 +1,51 @@
+"""How names and numbers are recognised, however they are typed."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+from numbers import Real
+
+BLANKS = ("", "-", "na", "n/a", "#n/a", "nan", "none", "null")
+
+
+def column_key(heading: str) -> str:
+    """The spelling by which columns are matched: "Length (m)" is `length_m`."""
+    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", heading).casefold()).strip("_")
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
+
+
+def find_name(name: str, names: Sequence[str]) -> int | None:
+    """Where a name stands among others. Letter case, spacing and underscores make no difference."""
+    if name in names:
+        return names.index(name)
+    folded = _folded(name)
+    return next((position for position, other in enumerate(names) if _folded(other) == folded), None)
+
+
+def name_of(value: object) -> str:
+    """A value as a name. YAML and spreadsheets turn names such as `1` and `true` into other types."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, dict | list):
+        return "a list" if isinstance(value, list) else "a mapping"
+    return "" if value is None else str(value).strip()
+
+
+def parse_number(value: object) -> float | None:
+    """One typed number, with a decimal point or comma, or a percent sign. None if it is no clear number."""
+    if isinstance(value, bool) or not isinstance(value, Real | str):
+        return None
+    text = str(value).strip().replace("−", "-")
+    if not re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):  # that comma might group thousands
+        text = text.replace(",", ".")
+    try:
+        number = float(f"{text[:-1].strip()}e-2" if text.endswith("%") else text.replace(".inf", "inf"))
+    except ValueError:
+        return None
+    return None if math.isnan(number) else number
