@@ -15,23 +15,30 @@ from scheduler.site.projection import Projection
 from scheduler.site.settings import read_settings
 
 
-def load_site(folder: str | Path) -> Site:
-    """Read and check every file of a site. Only `site.toml` has to be there."""
+def load_site(folder: str | Path, *, pending: Path | None = None) -> Site:
+    """Read and check every file of a site. Only `site.toml` has to be there.
+
+    Files in the folder `pending` stand in for their namesakes, to check a change before it is made.
+    """
     folder = Path(folder)
-    if not (folder / "site.toml").is_file():
+
+    def file(name: str) -> Path:
+        return pending / name if pending and (pending / name).exists() else Path(folder, name)
+
+    if not file("site.toml").is_file():
         raise InputError(
             "this is not a site: it has no site.toml" if folder.exists() else "there is no such folder",
             "Give a site's folder. `brb import SITE --roads FILE` makes one.",
             file=folder,
         )
-    settings = read_settings(folder / "site.toml")
+    settings = read_settings(file("site.toml"))
     road_table = camera_table = None
     points = camera_points = np.empty((0, 2))
-    if (folder / "cameras.csv").exists():
-        camera_table = columns.read_site_table(folder / "cameras.csv", camera_files.CAMERA_COLUMNS)
+    if file("cameras.csv").exists():
+        camera_table = columns.read_site_table(file("cameras.csv"), camera_files.CAMERA_COLUMNS)
         points = camera_points = columns.positions(camera_table, settings.crs)
-    if (folder / "roads.csv").exists():
-        road_table = road_files.read_road_table(folder / "roads.csv")
+    if file("roads.csv").exists():
+        road_table = road_files.read_road_table(file("roads.csv"))
         lines = road_files.parse_lines(road_table, settings.crs)
         points = np.concatenate([points, shapely.get_coordinates(lines)])
     projection = Projection.around(settings.crs, points)
@@ -39,25 +46,25 @@ def load_site(folder: str | Path) -> Site:
     roads = (
         road_files.no_roads() if road_table is None else road_files.build_roads(road_table, lines, projection)
     )
-    if (folder / "turns.csv").exists():
-        roads = road_files.with_banned_turns(roads, folder / "turns.csv")
+    if file("turns.csv").exists():
+        roads = road_files.with_banned_turns(roads, file("turns.csv"))
     cameras = (
         ()
         if camera_table is None
         else camera_files.build_cameras(camera_table, projection.to_metres(camera_points), settings.cameras)
     )
-    if (folder / "presets.csv").exists():
-        cameras = camera_files.with_presets(cameras, folder / "presets.csv")
+    if file("presets.csv").exists():
+        cameras = camera_files.with_presets(cameras, file("presets.csv"))
     obstacles, privacy_zones = (
         read_polygons(path, projection) if path.exists() else ()
-        for path in (folder / "obstacles.geojson", folder / "privacy.geojson")
+        for path in (file("obstacles.geojson"), file("privacy.geojson"))
     )
     for depot in settings.patrol.depot if len(roads) else ():
         if depot not in roads.junctions:
             raise InputError(
                 f"the depot {depot!r} is not a junction in roads.csv",
                 did_you_mean(depot, roads.junctions),
-                file=folder / "site.toml",
+                file=file("site.toml"),
                 place="setting 'patrol.depot'",
             )
     return Site(folder, settings, projection, roads, cameras, obstacles, privacy_zones)

@@ -1,0 +1,1 @@
+"""Turns a city's own files into a site. `update.import_files` is the way in."""

@@ -1,0 +1,100 @@
+"""Reads the parts of an OpenStreetMap file that a site is made from."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import osmium
+from osmium.filter import KeyFilter, TagFilter
+
+from brb.errors import InputError
+from brb.files import check_readable
+
+CREDIT = "© OpenStreetMap contributors, under the Open Database Licence (openstreetmap.org/copyright)"
+OSM_LIMIT_MB = 2000
+
+_FORMATS = {".osm": "osm", ".xml": "osm", ".gz": "osm.gz", ".bz2": "osm.bz2", ".pbf": "pbf"}
+
+LonLat = tuple[float, float]
+
+
+class Node(NamedTuple):
+    id: int
+    tags: dict[str, str]
+    place: LonLat
+
+
+class Way(NamedTuple):
+    id: int
+    tags: dict[str, str]
+    nodes: list[int]
+    places: list[LonLat | None]
+    """None for a node that the extract has cut off."""
+
+
+class Relation(NamedTuple):
+    id: int
+    tags: dict[str, str]
+    members: list[tuple[str, int, str]]
+    """Type (n, w or r), id and role."""
+
+
+@dataclass(frozen=True)
+class Extract:
+    path: Path
+    ways: dict[int, Way]
+    relations: list[Relation]
+
+
+def is_osm(path: Path) -> bool:
+    return path.suffix.casefold() in _FORMATS
+
+
+def read_extract(path: Path) -> Extract:
+    """Highways, buildings and turn restrictions, in whatever order the file has them."""
+    relations = [
+        Relation(found.id, dict(found.tags), [(m.type, m.ref, m.role) for m in found.members])
+        for found in _objects(path, osmium.osm.RELATION, KeyFilter("type"))
+        if "building" in found.tags or found.tags["type"].startswith("restriction")
+    ]
+    outlines = {ref for r in relations if "building" in r.tags for kind, ref, _ in r.members if kind == "w"}
+    locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
+    locations.ignore_errors()
+    list(_objects(path, osmium.osm.NODE, locations, osmium.filter.EntityFilter(osmium.osm.NOTHING)))
+    ways = {
+        way.id: Way(way.id, dict(way.tags), *_nodes_of(way))
+        for way in _objects(path, osmium.osm.WAY, locations)
+        if "highway" in way.tags or "building" in way.tags or way.id in outlines
+    }
+    # An editor numbers what is not uploaded yet below zero, where osmium's index does not reach.
+    if any(min(way.nodes, default=0) < 0 for way in ways.values()):
+        drafts = {
+            n.id: (n.lon, n.lat) for n in _objects(path, osmium.osm.NODE) if n.id < 0 and n.location.valid()
+        }
+        for way in ways.values():
+            way.places[:] = map(drafts.get, way.nodes, way.places)
+    return Extract(path, ways, relations)
+
+
+def tagged_nodes(path: Path, key: str, value: str) -> list[Node]:
+    found = _objects(path, osmium.osm.NODE, TagFilter((key, value)))
+    return [Node(node.id, dict(node.tags), (node.lon, node.lat)) for node in found if node.location.valid()]
+
+
+def _nodes_of(way: Any) -> tuple[list[int], list[LonLat | None]]:
+    nodes = [(node.ref, node.location) for node in way.nodes]
+    return [ref for ref, _ in nodes], [(at.lon, at.lat) if at.valid() else None for _, at in nodes]
+
+
+def _objects(path: Path, kinds: Any, *filters: Any) -> Any:
+    check_readable(path, OSM_LIMIT_MB)
+    # An absolute path, since osmium hands a name that starts like a URL to curl.
+    file = osmium.io.File(str(path.resolve()), _FORMATS[path.suffix.casefold()])
+    try:
+        reader = osmium.FileProcessor(file, kinds)
+        for step in filters:
+            reader.with_filter(step)
+        yield from reader
+    except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
+        remedy = "Download it again as .osm, .osm.gz, .osm.bz2 or .osm.pbf."
+        raise InputError(f"this is not readable OpenStreetMap data ({error})", remedy, file=path) from None
