@@ -25,14 +25,18 @@ _OTHER_SPELLINGS = {
 }
 
 
-def read_site_table(path: Path, known: Collection[str]) -> Table:
-    """Read one of a site's tables. Other columns are allowed, unless they look like a misspelling."""
-    table = read_table(path, known)
+def with_usual_spellings(table: Table, known: Collection[str]) -> Table:
+    """The table with "Longitude" as `lon`, and the like."""
     renames = {key: usual for key, usual in _OTHER_SPELLINGS.items() if usual in known and usual not in table}
     headings = {renames.get(key, key): heading for key, heading in table.headings.items()}
-    table = replace(table, cells=table.cells.rename(columns=renames), headings=headings)
+    return replace(table, cells=table.cells.rename(columns=renames), headings=headings)
+
+
+def read_site_table(path: Path, known: Collection[str]) -> Table:
+    """Read one of a site's tables. Other columns are allowed, unless they look like a misspelling."""
+    table = with_usual_spellings(read_table(path, known), known)
     absent = [column for column in known if column not in table]
-    for key, heading in headings.items():
+    for key, heading in table.headings.items():
         if key not in known and (meant := get_close_matches(key, absent, n=1, cutoff=0.75)):
             remedy = f"Did you mean {meant[0]!r}? If not, give it a name that is less alike."
             raise InputError("this column is not known", remedy, file=path, place=f"column {heading!r}")
