@@ -1,0 +1,126 @@
+"""From a site to each camera's tour and each road's cover."""
+
+from dataclasses import dataclass
+from itertools import compress
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from brb.arrays import Floats, freeze_arrays
+from brb.progress import Progress, silent
+from scheduler.cameras import search
+from scheduler.cameras.assignment import Assigner
+from scheduler.cameras.mounting import CameraNote
+from scheduler.cameras.quality import PictureQuality
+from scheduler.cameras.road_points import sample_roads
+from scheduler.cameras.sight import Sight
+from scheduler.cameras.views import ViewOptions, view_options
+from scheduler.site.model import Camera, Site, View
+
+
+@dataclass(frozen=True)
+class Stop:
+    view: View
+    preset: str
+    """Blank unless the camera has presets."""
+    move_s: float
+    """The time to the next stop."""
+    roads: tuple[int, ...]
+    """The roads in the view, the most shown first."""
+
+
+@dataclass(frozen=True)
+class Tour:
+    camera: Camera
+    """As mounted: it may have been moved out of a wall."""
+    stops: tuple[Stop, ...]
+    dwell_s: float
+    cycle_s: float
+    timeliness: float
+
+
+@dataclass(frozen=True, eq=False)
+class CameraPlan:
+    tours: tuple[Tour, ...]
+    cover: Floats
+    """For each road, from 0 to 1."""
+    state: search.State
+    """Where the search ended, for carrying on from there."""
+
+    def __post_init__(self) -> None:
+        freeze_arrays(self)
+
+
+class CameraPlanner:
+    """Scores every camera's views once, then aims them for any weights on the roads."""
+
+    def __init__(
+        self, site: Site, progress: Progress = silent, quality: PictureQuality | None = None
+    ) -> None:
+        self.site = site
+        self.quality = quality or PictureQuality(site)
+        self.sight = Sight(site)
+        self.points = sample_roads(site.roads)
+        public = np.flatnonzero(~self.sight.is_private(self.points.positions_m))
+        tree = KDTree(self.points.positions_m[public])
+        self.options: list[ViewOptions] = []
+        for position, camera in enumerate(self.sight.cameras):
+            progress("Working out what each camera can see", position / len(self.sight.cameras))
+            nearby = public[
+                tree.query_ball_point(self.sight.origins_m[position], camera.range_m, return_sorted=True)
+            ]
+            self.options.append(view_options(self.sight, position, self.quality, self.points, nearby))
+        self.assigner = Assigner(
+            self.sight.cameras, self.options, len(self.points.road), site.settings.cameras
+        )
+        self.notes = (*self.sight.notes, *filter(None, map(_view_note, self.sight.cameras, self.options)))
+
+    def point_weight(self, road_weight: Floats) -> Floats:
+        return road_weight[self.points.road] * self.points.share
+
+    def cover(self, state: search.State) -> Floats:
+        shares = self.assigner.point_cover(state) * self.points.share
+        return np.minimum(np.bincount(self.points.road, shares, len(self.site.roads)), 1.0)
+
+    def together(self, road_weight: Floats, start_from: CameraPlan | None = None) -> CameraPlan:
+        """Maximise Σ weight × cover. The result is no worse than `start_from`."""
+        point_weight = self.point_weight(road_weight)
+        states = [self.assigner.together(point_weight)]
+        if start_from is not None:
+            states.append(start_from.state.copied())
+            self.assigner.adjust(states[-1], self.assigner.goal(point_weight)[0], self.assigner.able)
+        return self.describe(max(states, key=lambda state: float(road_weight @ self.cover(state))))
+
+    def each_for_itself(self, road_weight: Floats) -> CameraPlan:
+        return self.describe(self.assigner.each_for_itself(self.point_weight(road_weight)))
+
+    def describe(self, state: search.State) -> CameraPlan:
+        active = compress(range(len(state.sizes)), state.sizes)
+        return CameraPlan(tuple(self._tour(position, state) for position in active), self.cover(state), state)
+
+    def _tour(self, position: int, state: search.State) -> Tour:
+        problem, camera = self.assigner.problem, self.sight.cameras[position]
+        held = state.tours[position, : state.sizes[position]]
+        moves_s = search.moves_s(problem, position, held)
+        preset_by_view = {view: name for name, view in camera.presets.items()} if camera.is_ptz else {}
+        stops = []
+        for index, move_s in zip(held, moves_s.tolist(), strict=True):
+            view = View(*self.assigner.views[index].tolist())
+            entries = slice(*problem.entry_start[index : index + 2])
+            roads, owner = np.unique(
+                self.points.road[problem.pair_point[problem.entry_pair[entries]]], return_inverse=True
+            )
+            best_first = roads[np.argsort(-np.bincount(owner, problem.entry_quality[entries]), kind="stable")]
+            stops.append(Stop(view, preset_by_view.get(view, ""), move_s, tuple(best_first.tolist())))
+        cycle_s = len(held) * problem.dwell_s + float(moves_s.sum())
+        return Tour(camera, tuple(stops), problem.dwell_s, cycle_s, search.timeliness(problem, cycle_s))
+
+
+def _view_note(camera: Camera, options: ViewOptions) -> CameraNote | None:
+    if options.barred_count and not camera.is_ptz:
+        return CameraNote(camera.id, "is fixed and shows a privacy zone: mask it or turn it")
+    if len(options.entry_quality):
+        return None
+    if options.barred_count and len(options.points):
+        return CameraNote(camera.id, "has no useful view that keeps clear of the privacy zones")
+    return CameraNote(camera.id, "has no useful view of any road")
