@@ -67,6 +67,24 @@ def _frame_planes(view: Floats) -> tuple[tuple[float, float, float], ...]:
     )
 
 
+@inlined
+def in_frame(view: Floats, east_m: float, north_m: float, height_m: float) -> bool:
+    """Whether a point on the ground, given as an offset from the camera, falls in a view's frame."""
+    inside = True
+    for east, north, up in _frame_planes(view):
+        inside &= east * east_m + north * north_m >= up * height_m - _EDGE_M
+    return inside
+
+
+@kernel
+def in_frames(views: Floats, offsets_m: Floats, heights_m: Floats) -> Bools:
+    """`in_frame`, row by row."""
+    inside = np.empty(len(views), dtype=np.bool_)
+    for row in range(len(views)):
+        inside[row] = in_frame(views[row], offsets_m[row, 0], offsets_m[row, 1], heights_m[row])
+    return inside
+
+
 @kernel
 def points_in_frames(views: Floats, offsets_m: Floats, height_m: float) -> tuple[Ints, Ints]:
     """The (view, point) pairs, by view, in which a point on the ground falls in the frame.
@@ -116,7 +134,7 @@ def shows_columns(views: Floats, offsets_m: Floats, height_m: float) -> Bools:
     return shows
 
 
-def off_axis_deg(views: Floats, offsets_m: Floats, height_m: float) -> Floats:
+def off_axis_deg(views: Floats, offsets_m: Floats, height_m: Floats | float) -> Floats:
     """The angle between the middle of each view and the line to its point."""
     pan, tilt = np.radians(views[:, 0]), np.radians(views[:, 1])
     east_m, north_m = offsets_m.T

@@ -43,15 +43,18 @@ class Sight:
         in_range = np.hypot(*offsets_m.T) <= self.ranges_m[camera]
         return np.asarray(in_range & (first_walls(self.walls, camera, offsets_m) >= 1))
 
-    def shows_private(self, camera: int, views: Floats) -> Bools:
-        """Whether each view, a row of (pan, tilt, field), shows a privacy zone or anything above one."""
+    def can_show_private(self, camera: int) -> bool:
         if camera not in self._zone_fronts_m:
             self._zone_fronts_m[camera] = self._zone_front_m(camera)
-        if not len(front_m := self._zone_fronts_m[camera]):
+        return len(self._zone_fronts_m[camera]) > 0
+
+    def shows_private(self, camera: int, views: Floats) -> Bools:
+        """Whether each view, a row of (pan, tilt, field), shows a privacy zone or anything above one."""
+        if not self.can_show_private(camera):
             return np.zeros(len(views), dtype=bool)
         # The margin spans the gap between two rays.
         widened = views + np.array([0, 0, 2 * _RAY_STEP_DEG])
-        return shows_columns(widened, front_m, float(self.cameras[camera].height_m))
+        return shows_columns(widened, self._zone_fronts_m[camera], float(self.cameras[camera].height_m))
 
     def footprint(self, camera: int, view: View) -> shapely.Geometry:
         """The ground that a view shows, cut off by buildings and by the camera's range."""
