@@ -81,11 +81,11 @@ def main():
     together, alone = (
         np.average(aim(benefit).cover, weights=benefit) for aim in (planner.together, planner.each_for_itself)
     )
-    print(
-        f"Demo cover: {together:.3f} together, {alone:.3f} each for itself: {together / alone:.3f}× (target 1.15)"
-    )
+    print(f"Demo cover: {together:.3f} together, {alone:.3f} alone: {together / alone:.3f}× (target 1.15)")
     compare_with_highs("100 default cameras", options.seed, 12, options.seconds)
+    # HiGHS drowns in the default cameras' views. With less zoom it gets near its own bound, a harder test.
     compare_with_highs("100 cameras with a 2× zoom", options.seed, 10, options.seconds, min_fov_deg=30)
+    compare_with_highs("100 cameras with no zoom", options.seed, 10, options.seconds, min_fov_deg=60)
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def test_help_loads_no_numerical_library():
     script = (
         "import sys, cli\n"
         "cli.app(['--help'], standalone_mode=False)\n"
-        "heavy = {'numpy', 'scipy', 'pandas', 'numba', 'shapely', 'matplotlib', 'networkx', 'nicegui'}\n"
+        "heavy = {'numpy', 'scipy', 'pandas', 'numba', 'shapely', 'matplotlib', 'networkx', 'fastapi'}\n"
         "sys.exit(', '.join(heavy & set(sys.modules)) or 0)"
     )
     finished = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)

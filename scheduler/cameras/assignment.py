@@ -15,8 +15,8 @@ from scheduler.cameras.views import ViewOptions
 from scheduler.site.model import Camera
 from scheduler.site.settings import CameraSettings
 
-_SWEEPS_PER_VIEW = 250
-_HOTTEST, _COLDEST = 0.06, 0.002  # as shares of the worth of a typical camera's best view
+_MOST_SWEEPS, _SWEEPS_PER_MEMBER = 220, 30
+_HOTTEST, _COLDEST = 0.08, 0.012  # as shares of the worth of a typical camera's best view
 _RESTART_ENTRIES = 20_000  # a group with fewer options than this is cheap enough to search again
 _MOST_RESTARTS = 6
 _TIE_BREAK = 1e-9
@@ -118,8 +118,8 @@ class Assigner:
         found = self.idle_state()
 
         def search_group(members: Ints) -> None:
-            shares = np.geomspace(_HOTTEST, _COLDEST, _SWEEPS_PER_VIEW * min(self._max_views, 2))
-            temperatures = best_worth[members].mean() * shares
+            sweeps = min(_MOST_SWEEPS, _SWEEPS_PER_MEMBER * len(members)) * min(self._max_views, 2)
+            temperatures = best_worth[members].mean() * np.geomspace(_HOTTEST, _COLDEST, sweeps)
             rng = np.random.default_rng([seed, len(members)])
             best = -np.inf
             for _ in range(np.clip(_RESTART_ENTRIES // max(entries[members].sum(), 1), 1, _MOST_RESTARTS)):
