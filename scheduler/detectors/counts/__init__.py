@@ -1,0 +1,1 @@
+"""Unusual counts, speeds or occupancies, at one sensor or over many."""

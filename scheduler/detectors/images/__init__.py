@@ -1,0 +1,1 @@
+"""Unusual parts of frames."""

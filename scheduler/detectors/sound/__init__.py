@@ -1,0 +1,1 @@
+"""Unusual events in recordings."""
