@@ -5,12 +5,13 @@ import io
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from zipfile import BadZipFile
+from zipfile import is_zipfile
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ import pandas as pd
 from brb.arrays import Bools, Floats, Objects
 from brb.errors import InputError, did_you_mean
 from brb.files import check_readable, read_text
+from brb.packed import check_archive, unpacking
 
 TABLE_LIMIT_MB = 1000
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
@@ -175,11 +177,13 @@ def _unguarded(cell: str) -> str:
     return cell[1:] if re.match(f"'+{_FORMULA}", cell) else cell
 
 
-def read_table(path: Path, expected: Collection[str] = ()) -> Table:
-    """Read a CSV file or a workbook's first sheet. `expected` column names help to find the header."""
+def read_table(
+    path: Path, expected: Collection[str] = (), *, sheet: str | int = 0, allow_repeats: bool = False
+) -> Table:
+    """Read a CSV file or a workbook's sheet. `expected` names help to find the header, and may not repeat."""
     keys = {column_key(column) for column in expected}
     if path.suffix.casefold() in WORKBOOK_SUFFIXES:
-        separator, grid = ",", _workbook_grid(path)
+        separator, grid = ",", _workbook_grid(path, sheet)
     else:
         separator, grid = _csv_grid(path, keys)
     grid.index = pd.RangeIndex(1, len(grid) + 1)
@@ -200,7 +204,7 @@ def read_table(path: Path, expected: Collection[str] = ()) -> Table:
     by_key: dict[str, str] = {}
     for position, heading in enumerate(headings[: last_named + 1], start=1):
         key = column_key(heading) or f"column_{position}"
-        if key in by_key and key in keys:
+        if key in by_key and key in keys and not allow_repeats:
             raise InputError(f"two columns are named {heading!r}", "Remove or rename one.", file=path)
         by_key[f"{key}_{position}" if key in by_key else key] = _unguarded(heading)
     return Table(path, body.iloc[:, : last_named + 1].set_axis(list(by_key), axis=1), by_key, separator)
@@ -214,13 +218,29 @@ def _rows_with_content(grid: pd.DataFrame) -> Bools:
     return has_content
 
 
-def _workbook_grid(path: Path) -> pd.DataFrame:
+def sheet_names(path: Path) -> list[str]:
+    with _workbook(path) as workbook:
+        return list(workbook.sheet_names)
+
+
+def _workbook_grid(path: Path, sheet: str | int) -> pd.DataFrame:
+    with _workbook(path) as workbook:
+        return workbook.parse(sheet, header=None, dtype=str, keep_default_na=False).fillna("").astype(object)
+
+
+@contextmanager
+def _workbook(path: Path) -> Iterator[pd.ExcelFile]:
     check_readable(path, TABLE_LIMIT_MB)
-    try:
-        sheet = pd.read_excel(path, header=None, dtype=str, keep_default_na=False, engine="openpyxl")
-    except (BadZipFile, KeyError, ValueError, SyntaxError):
-        raise InputError("this is not a readable workbook", "Save it again as .xlsx.", file=path) from None
-    return sheet.fillna("").astype(object)
+    remedy = "Save it again as .xlsx, with no password."
+    if not is_zipfile(path):
+        raise InputError("this is not a readable workbook", remedy, file=path)
+    check_archive(path, TABLE_LIMIT_MB)
+    with unpacking(path):
+        try:
+            with pd.ExcelFile(path, engine="openpyxl") as workbook:
+                yield workbook
+        except (LookupError, SyntaxError, TypeError, ValueError):
+            raise InputError("this is not a readable workbook", remedy, file=path) from None
 
 
 def _csv_grid(path: Path, keys: set[str]) -> tuple[str, pd.DataFrame]:
@@ -270,7 +290,7 @@ def _header_position(rows: list[list[str]], keys: set[str]) -> int:
     )
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
+def write_csv(frame: pd.DataFrame, path: Path | io.StringIO) -> None:
     """Write CSV in which no text runs as a formula: such text gets a leading ', which reading removes."""
     needs_guard = re.compile(rf"(?![+-]?[0-9.]+$)'*{_FORMULA}").match
 
