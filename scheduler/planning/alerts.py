@@ -67,9 +67,9 @@ def read_alerts(site: Site, path: str | Path) -> tuple[Alert, ...]:
 def _points_m(site: Site, table: Table) -> Floats:
     if first_column(table, columns.POSITION_COLUMNS) or "sensor" not in table:
         return site.projection.to_metres(columns.positions(table, site.settings.crs))
-    places = _places(site)
+    places = places_of_sensors(site)
     try:
-        return np.array([_place_of(name, places) for name in table.text("sensor")])
+        return np.array([place_of(name, places) for name in table.text("sensor")])
     except InputError as error:
         raise InputError(error.problem, error.remedy, file=table.path, place="column 'sensor'") from None
 
@@ -77,10 +77,10 @@ def _points_m(site: Site, table: Table) -> Floats:
 def alerts_from_scores(site: Site, scores: pd.DataFrame) -> tuple[Alert, ...]:
     """The alerting rows of a detector's scores, each at its sensor."""
     raised = scores[scores["alert"]]
-    places = _places(site) if len(raised) else {}
+    places = places_of_sensors(site) if len(raised) else {}
     rows = raised[["time" if "time" in raised else "recorded", "strength", "sensor", "evidence"]]
     return tuple(
-        Alert(_on_site(site, pd.Timestamp(time)), *_place_of(sensor, places), strength, sensor, evidence)
+        Alert(_on_site(site, pd.Timestamp(time)), *place_of(sensor, places), strength, sensor, evidence)
         for time, strength, sensor, evidence in rows.itertuples(index=False)
     )
 
@@ -90,12 +90,12 @@ def _on_site(site: Site, time: pd.Timestamp) -> pd.Timestamp:
     return time.tz_convert(zone) if time.tz else time.tz_localize(zone, True, "shift_forward")
 
 
-def _places(site: Site) -> Positions:
+def places_of_sensors(site: Site) -> Positions:
     """A camera's frames are scored under the camera's own id."""
     return {camera.id: (camera.x_m, camera.y_m) for camera in site.cameras} | read_sensors(site)
 
 
-def _place_of(sensor: str, places: Positions) -> tuple[float, float]:
+def place_of(sensor: str, places: Positions) -> tuple[float, float]:
     if place := places.get(sensor) or places.get(sensor.rpartition(MEASURE_MARK)[0]):
         return place
     remedy = f"List it there, or score with --sensor ID. {did_you_mean(sensor, places)}"
