@@ -35,3 +35,12 @@ class RoadMeasures:
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
+
+
+@dataclass(frozen=True, eq=False)
+class AttackCurves:
+    """Weighted means of the three measures against the attack time."""
+
+    attacks_s: Floats
+    by_method: dict[str, dict[str, Floats]]
+    """For each method, `J`, `catch_blind` and `catch_watching` at each attack time."""
