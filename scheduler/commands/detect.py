@@ -92,6 +92,47 @@ def score_counts(
     _report(scores, out, as_json)
 
 
+@sound.command("fit")
+def fit_sound(
+    train: NormalFolder,
+    out: ModelOut,
+    method: Annotated[str, typer.Option(help="blend, neyman-pearson, reconstruction or mixture.")] = "blend",
+    false_alarm_rate: Rate = None,
+    seed: Seed = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Learn a place's normal sound."""
+    from scheduler.detectors import SoundDetector
+
+    _keep_inputs(SoundDetector, out, train)
+    _fit(SoundDetector, train, out, as_json, method=method, false_alarm_rate=false_alarm_rate, seed=seed)
+
+
+@sound.command("score")
+def score_sound(
+    model: Model,
+    recordings: NewFiles,
+    out: ScoresOut,
+    sensor: Sensor = "",
+    false_alarm_rate: Rate = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score each recording, and give the time of each event in it."""
+    from scheduler.detectors import SoundDetector
+
+    detector = SoundDetector.load(model)
+    _keep_inputs(SoundDetector, out, recordings, model)
+    _report(_score(detector, recordings, false_alarm_rate, sensor=sensor), out, as_json)
+
+
+def _keep_inputs(kind: "type[Detector]", out: Path, files: Path, *others: Path) -> None:
+    from brb.files import refuse_overwriting
+    from scheduler.detectors.batches import Batch
+
+    if out.exists():
+        refuse_overwriting(out, files, *others, *Batch.of(files, kind.suffixes).names)
+
+
 def _fit(kind: "type[Detector]", normal: object, out: Path, as_json: bool, **options: Any) -> None:
     with show_progress() as progress:
         detector = kind.fit(normal, progress=progress, **options)

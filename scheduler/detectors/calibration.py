@@ -3,6 +3,8 @@
 A score of s says that 1 in 10^s normal cases is this unusual, so a false-alarm rate is a threshold on it.
 """
 
+import logging
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -30,6 +32,12 @@ def find_knots(held_out: Floats, least_step: float = 1e-9) -> Floats:
     knots = np.where(beyond >= tail_size + 1, np.quantile(falling, 1 - rates, method="weibull"), in_tail)
     slope = least_step * KNOT_SCORES
     return np.asarray(np.maximum.accumulate(knots - slope) + slope)
+
+
+def warn_if_thin(held_out: int, rate: float, things: str) -> None:
+    if held_out * rate < 0.5:
+        message = "The threshold is extrapolated: %d %s are few for a false-alarm rate of %g. It takes %d."
+        logging.getLogger("brb").warning(message, held_out, things, rate, 1 / rate)
 
 
 def rarity(raw: ArrayLike, knots: Floats, row: Ints | int = 0) -> Floats:

@@ -31,6 +31,8 @@ class Detector(ABC):
     """What a row of scores stands for."""
     methods: ClassVar[tuple[str, ...]]
     """The default comes first."""
+    suffixes: ClassVar[tuple[str, ...]] = ()
+    """The files that it looks for in a folder."""
 
     method: str
     false_alarm_rate: float

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from brb.errors import InputError
 
-_PACKAGES = ("huggingface_hub", "jax", "jaxlib", "optax", "PIL", "safetensors", "soundfile")
+_PACKAGES = ("huggingface_hub", "jax", "jaxlib", "optax", "PIL", "safetensors", "sklearn", "soundfile")
 
 
 @contextmanager

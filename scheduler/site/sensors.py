@@ -10,11 +10,8 @@ from scheduler.site.model import Site
 from scheduler.site.projection import LOCAL, LON_LAT, Projection
 
 TIME_NAMES = ("time", "timestamp", "datetime", "date_time", "date", "recorded")
-SENSOR_NAMES = tuple(
-    name
-    for thing in ("sensor", "cell", "mesh", "detector", "station", "counter", "location", "site")
-    for name in (thing, f"{thing}_id", f"{thing}_code", f"{thing}_name")
-) + ("id",)  # fmt: skip
+_THINGS = ("sensor", "cell", "mesh", "detector", "station", "counter", "location", "site", "series", "camera")
+SENSOR_NAMES = (*(thing + end for thing in _THINGS for end in ("", "_id", "_code", "_name")), "id")
 MEASURE_MARK = ":"
 """A long table with several measures gives series named like `s1:flow` and `s1:speed`."""
 
