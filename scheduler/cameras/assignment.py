@@ -80,27 +80,37 @@ class Assigner:
         np.maximum.at(cover, self.problem.pair_point, state.shown)
         return cover
 
-    def goal(self, point_weight: Floats) -> tuple[Goal, Floats]:
+    def goal(self, point_weight: Floats, covered: Floats | None = None) -> tuple[Goal, Floats]:
         """What the search maximises, and the worth of each camera's best view on its own."""
         problem = self.problem
         pair_weight = point_weight[problem.pair_point]
-        running = np.concatenate([[0], np.cumsum(pair_weight[problem.entry_pair] * problem.entry_quality)])
+        pair_covered = np.zeros(len(pair_weight)) if covered is None else covered[problem.pair_point]
+        entry_gain = np.maximum(problem.entry_quality - pair_covered[problem.entry_pair], 0)
+        running = np.concatenate([[0], np.cumsum(pair_weight[problem.entry_pair] * entry_gain)])
         view_worth = np.diff(running[problem.entry_start])
         best_worth = np.zeros(len(problem.slew_dps))
         if len(self.able):
             best_worth[self.able] = np.maximum.reduceat(view_worth, problem.view_start[self.able])
         own_best = np.repeat(best_worth, np.diff(problem.view_start))
-        return Goal(pair_weight, _TIE_BREAK * (2 * own_best - view_worth) + 1e-300), best_worth
+        return Goal(pair_weight, _TIE_BREAK * (2 * own_best - view_worth) + 1e-300, pair_covered), best_worth
 
     def together(self, point_weight: Floats, seed: int = 0) -> State:
         """The tours that cover most between them."""
         _, group = connected_components(self.overlaps[self.able][:, self.able], directed=False)
         groups = [self.able[group == label] for label in np.unique(group)]
-        return self._search_groups(sorted(groups, key=len, reverse=True), point_weight, seed)
+        return self._search_groups(sorted(groups, key=len, reverse=True), *self.goal(point_weight), seed)
 
-    def each_for_itself(self, point_weight: Floats, seed: int = 0) -> State:
-        """Each camera's best tour if it were the only one."""
-        return self._search_groups(list(self.able[:, None]), point_weight, seed)
+    def each_for_itself(
+        self, point_weight: Floats, covered: Floats | None = None, is_hasty: bool = False
+    ) -> State:
+        """Each camera's best tour if it were the only one, on top of what is `covered` already."""
+        groups, restarts = list(self.able[:, None]), 1 if is_hasty else _MOST_RESTARTS
+        return self._search_groups(groups, *self.goal(point_weight, covered), most_restarts=restarts)
+
+    def neighbours(self, camera: int) -> Ints:
+        """The other cameras that share a point with this one."""
+        sharing = self.overlaps.indices[slice(*self.overlaps.indptr[camera : camera + 2])]
+        return np.asarray(sharing[sharing != camera], dtype=np.int64)
 
     def adjust(self, state: State, goal: Goal, members: Ints) -> float:
         """Re-aim `members`, in place, for as long as any one of them gains. Returns the gain."""
@@ -111,9 +121,15 @@ class Assigner:
         state.sizes[camera] = 0
         search.show_tour(self.problem, state, camera, True)
 
-    def _search_groups(self, groups: list[Ints], point_weight: Floats, seed: int) -> State:
+    def _search_groups(
+        self,
+        groups: list[Ints],
+        goal: Goal,
+        best_worth: Floats,
+        seed: int = 0,
+        most_restarts: int = _MOST_RESTARTS,
+    ) -> State:
         """Search each group as if no other camera were there."""
-        goal, best_worth = self.goal(point_weight)
         entries = np.diff(self.problem.entry_start[self.problem.view_start])
         found = self.idle_state()
 
@@ -122,7 +138,7 @@ class Assigner:
             temperatures = best_worth[members].mean() * np.geomspace(_HOTTEST, _COLDEST, sweeps)
             rng = np.random.default_rng([seed, len(members)])
             best = -np.inf
-            for _ in range(np.clip(_RESTART_ENTRIES // max(entries[members].sum(), 1), 1, _MOST_RESTARTS)):
+            for _ in range(np.clip(_RESTART_ENTRIES // max(entries[members].sum(), 1), 1, most_restarts)):
                 state = self.idle_state()
                 if (worth := search.anneal(self.problem, goal, state, members, temperatures, rng)) > best:
                     best = worth

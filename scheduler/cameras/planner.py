@@ -12,7 +12,7 @@ from scheduler.cameras import search
 from scheduler.cameras.assignment import Assigner
 from scheduler.cameras.mounting import CameraNote
 from scheduler.cameras.quality import PictureQuality
-from scheduler.cameras.road_points import sample_roads
+from scheduler.cameras.road_points import RoadPoints, sample_roads
 from scheduler.cameras.sight import Sight
 from scheduler.cameras.views import ViewOptions, view_options
 from scheduler.site.model import Camera, Site, View
@@ -55,16 +55,25 @@ class CameraPlanner:
     """Scores every camera's views once, then aims them for any weights on the roads."""
 
     def __init__(
-        self, site: Site, progress: Progress = silent, quality: PictureQuality | None = None
+        self,
+        site: Site,
+        progress: Progress = silent,
+        quality: PictureQuality | None = None,
+        reusing: "CameraPlanner | None" = None,
     ) -> None:
+        """`reusing` is a planner of the same place and rules, whose cameras need no scoring again."""
         self.site = site
-        self.quality = quality or PictureQuality(site)
-        self.sight = Sight(site)
-        self.points = sample_roads(site.roads)
+        self.quality: PictureQuality = reusing.quality if reusing else quality or PictureQuality(site)
+        scored = dict(zip(reusing.sight.cameras, reusing.options, strict=True)) if reusing else {}
+        self.sight: Sight = Sight(site)
+        self.points: RoadPoints = reusing.points if reusing else sample_roads(site.roads)
         public = np.flatnonzero(~self.sight.is_private(self.points.positions_m))
         tree = KDTree(self.points.positions_m[public])
         self.options: list[ViewOptions] = []
         for position, camera in enumerate(self.sight.cameras):
+            if camera in scored:
+                self.options.append(scored[camera])
+                continue
             progress("Working out what each camera can see", position / len(self.sight.cameras))
             nearby = public[
                 tree.query_ball_point(self.sight.origins_m[position], camera.range_m, return_sorted=True)
@@ -90,6 +99,21 @@ class CameraPlanner:
             states.append(start_from.state.copied())
             self.assigner.adjust(states[-1], self.assigner.goal(point_weight)[0], self.assigner.able)
         return self.describe(max(states, key=lambda state: float(road_weight @ self.cover(state))))
+
+    def carried_on(self, road_weight: Floats, earlier: "CameraPlanner", plan: CameraPlan) -> CameraPlan:
+        """Start from the plan of the planner being reused, and turn cameras only for as long as one gains."""
+        state, problem = self.assigner.idle_state(), self.assigner.problem
+        old_position = {camera: position for position, camera in enumerate(earlier.sight.cameras)}
+        for position, camera in enumerate(self.sight.cameras):
+            if (old := old_position.get(camera)) is not None:
+                offset = problem.view_start[position] - earlier.assigner.problem.view_start[old]
+                state.tours[position], state.sizes[position] = (
+                    plan.state.tours[old] + offset,
+                    plan.state.sizes[old],
+                )
+                search.show_tour(problem, state, position, True)
+        self.assigner.adjust(state, self.assigner.goal(self.point_weight(road_weight))[0], self.assigner.able)
+        return self.describe(state)
 
     def each_for_itself(self, road_weight: Floats) -> CameraPlan:
         return self.describe(self.assigner.each_for_itself(self.point_weight(road_weight)))

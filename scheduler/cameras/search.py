@@ -56,6 +56,8 @@ class Goal(NamedTuple):
     pair_weight: Floats
     view_cost: Floats
     """Tiny, and least for a camera's best views: it settles ties, and keeps idle views out of tours."""
+    pair_covered: Floats
+    """What cameras outside the problem already show of each pair's point."""
 
 
 @inlined
@@ -98,12 +100,12 @@ def show_tour(problem: Problem, state: State, camera: int, is_timed: bool) -> No
 
 
 @kernel
-def _find_rivals(problem: Problem, state: State, camera: int, rival: Floats) -> None:
+def _find_rivals(problem: Problem, goal: Goal, state: State, camera: int, rival: Floats) -> None:
     """For each of a camera's pairs, the best that any other camera shows of the point."""
     for pair in range(problem.pair_start[camera], problem.pair_start[camera + 1]):
         point = problem.pair_point[pair]
         own, state.shown[pair] = state.shown[pair], 0.0
-        best = 0.0
+        best = goal.pair_covered[pair]
         for watcher in range(problem.watcher_start[point], problem.watcher_start[point + 1]):
             best = max(best, state.shown[problem.watcher_pair[watcher]])
         rival[pair], state.shown[pair] = best, own
@@ -226,7 +228,7 @@ def anneal(
         has_risen = False
         for camera in members:
             if len(members) > 1 or sweep == 0:
-                _find_rivals(problem, state, camera, rival)
+                _find_rivals(problem, goal, state, camera, rival)
             worth = _tour_worth(problem, goal, state, camera, rival)
             gained -= worth
             choices = min(state.sizes[camera] + 1, most_views)

@@ -1,0 +1,184 @@
+"""Compares a changed site with today's, reusing all that the change does not touch."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from brb.arrays import Floats, Ints
+from brb.progress import Progress, silent
+from scheduler.cameras.planner import CameraPlanner
+from scheduler.patrol.planner import PatrolPlanner
+from scheduler.planning.plan import camera_need, deploy, patrol_planner
+from scheduler.planning.results import Deployment, Plan, Summary
+from scheduler.planning.scenario import Scenario
+from scheduler.planning.shift import Shift
+from scheduler.site.model import Site
+
+SEARCH_NOISE = 0.02
+"""How far two searches for the same plan may end apart, as a share of the residual risk."""
+
+_MOST_CHANGED = 10
+_LEAST_CHANGE = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """A site as it would be guarded, without any routes drawn."""
+
+    site: Site
+    shift: Shift
+    cameras: CameraPlanner
+    patrols: PatrolPlanner
+    deployment: Deployment
+
+    @classmethod
+    def planned(
+        cls, site: Site, shift: Shift, cameras: CameraPlanner, progress: Progress = silent
+    ) -> "Standing":
+        seed, patrols = patrol_planner(site, shift, progress)
+        deployment = deploy(cameras, patrols, shift.method, progress)
+        return cls(site, replace(shift, seed=seed), cameras, patrols, deployment)
+
+    @property
+    def summary(self) -> Summary:
+        return self.deployment.summarise(self.site.roads.benefit, self.patrols)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    scenario: Scenario
+    today: Standing
+    changed: Standing
+    noise: float
+    """A change in residual risk up to this may come from chance alone."""
+
+    @property
+    def before(self) -> Summary:
+        return self.today.summary
+
+    @property
+    def after(self) -> Summary:
+        return self.changed.summary
+
+    @property
+    def risk_change(self) -> Floats:
+        """For each road, after less before."""
+        return self.changed.deployment.residual_risk - self.today.deployment.residual_risk
+
+    @property
+    def most_changed(self) -> Ints:
+        """The roads whose change counts most towards the whole, the greatest first."""
+        weighted = np.abs(self.risk_change) * self.today.site.roads.benefit
+        return np.argsort(-weighted, kind="stable")[: min(_MOST_CHANGED, (weighted > _LEAST_CHANGE).sum())]
+
+    @property
+    def is_within_noise(self) -> bool:
+        return abs(self.after.residual_risk - self.before.residual_risk) <= self.noise + _LEAST_CHANGE
+
+    @property
+    def verdict(self) -> str:
+        before, after = self.before.residual_risk, self.after.residual_risk
+        if not len(self.most_changed):
+            return f"No difference: the risk left stays at {before:.1%}."
+        move = f"from {before:.2%} to {after:.2%}"
+        if self.is_within_noise:
+            return f"The risk left goes {move}, which is within noise (±{100 * self.noise:.2f} points)."
+        return f"The risk left {'rises' if after > before else 'falls'} {move}."
+
+    def as_json(self) -> dict[str, Any]:
+        roads = self.today.site.roads
+        sides = {"before": self.today.deployment, "after": self.changed.deployment}
+        return {
+            "change": list(self.scenario.sentences()),
+            "verdict": self.verdict,
+            "before": self.before.as_json(),
+            "after": self.after.as_json(),
+            "noise": self.noise,
+            "within_noise": self.is_within_noise,
+            "seed": self.today.shift.seed,
+            "most_changed": [
+                {"id": roads.ids[road], "name": roads.names[road]}
+                | {f"risk_{side}": float(own.residual_risk[road]) for side, own in sides.items()}
+                | {f"cover_{side}": float(own.cover[road]) for side, own in sides.items()}
+                for road in self.most_changed.tolist()
+            ],
+        }
+
+
+class WhatIf:
+    """Plans a site once, then answers any number of questions about it."""
+
+    def __init__(
+        self, site: Site, shift: Shift | None = None, progress: Progress = silent, *, plan: Plan | None = None
+    ) -> None:
+        """Pass the site's `plan`, if one is at hand, to start from it."""
+        shift = shift or Shift(seed=0)
+        self._progress = progress
+        if plan and plan.cameras:
+            self.today = Standing(
+                site, replace(shift, seed=plan.seed), plan.cameras, plan.patrols, plan.chosen
+            )
+        else:
+            self.today = Standing.planned(site, shift, CameraPlanner(site, progress), progress)
+
+    def compare(self, scenario: Scenario) -> Comparison:
+        today = self.today
+        site = scenario.apply(today.site)
+        old, new = today.site.settings, site.settings
+        has_same_rules = new.rules == old.rules
+        has_same_patrols = site.roads is today.site.roads and (new.patrol, new.intruder) == (
+            old.patrol,
+            old.intruder,
+        )
+        if has_same_rules and site.cameras == today.site.cameras:
+            cameras = today.cameras
+        else:
+            cameras = CameraPlanner(site, self._progress, reusing=today.cameras if has_same_rules else None)
+
+        if not has_same_patrols:
+            changed = Standing.planned(self._with_todays_depots(site), today.shift, cameras, self._progress)
+        elif cameras is today.cameras:
+            changed = today
+        else:
+            changed = replace(
+                today, site=site, cameras=cameras, deployment=self._reaimed(cameras, has_same_rules)
+            )
+
+        noise = 0.0
+        if changed.deployment.policy is not today.deployment.policy:
+            noise += math.hypot(today.summary.residual_risk_margin, changed.summary.residual_risk_margin)
+        if not (has_same_patrols and has_same_rules):
+            noise += SEARCH_NOISE * today.summary.residual_risk
+        return Comparison(scenario, today, changed, noise)
+
+    def _with_todays_depots(self, site: Site) -> Site:
+        """A closure must not move a depot that was chosen by default."""
+        patrol = site.settings.patrol
+        if patrol.depot or site.roads is self.today.site.roads:
+            return site
+        depots = tuple(site.roads.junctions[depot] for depot in self.today.patrols.depots)
+        settings = site.settings.model_copy(update={"patrol": patrol.model_copy(update={"depot": depots})})
+        return replace(site, settings=settings)
+
+    def _reaimed(self, cameras: CameraPlanner, has_same_rules: bool) -> Deployment:
+        """Cameras adjust from today's tours, and patrols follow only where the change itself pays for it."""
+        today, benefit = self.today.deployment, self.today.site.roads.benefit
+        need = camera_need(benefit, today.policy)
+        self._progress("Aiming the cameras again", None)
+        if has_same_rules and today.cameras:
+            aimed = cameras.carried_on(need, self.today.cameras, today.cameras)
+        else:
+            aimed = cameras.together(need)
+        held = Deployment(today.policy, aimed)
+        if np.array_equal(aimed.cover, today.cover):
+            return held
+        policy = self.today.patrols.choose(
+            self.today.shift.method, benefit * (1 - aimed.cover), start_from=today.policy
+        )
+        rerouted = Deployment(policy, aimed)
+        gain = benefit @ (held.residual_risk - rerouted.residual_risk)
+        # What the new patrols would also gain today is the search's luck, and no effect of the change.
+        luck = benefit @ (today.residual_risk - Deployment(policy, today.cameras).residual_risk)
+        return rerouted if gain > 0 >= luck else held

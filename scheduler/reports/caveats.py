@@ -1,0 +1,124 @@
+"""What a reader of a plan should be warned of, and what the plan takes for granted."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from scheduler.planning.results import Plan
+from scheduler.reports.streets import street_names
+from scheduler.reports.wording import counted, distance, duration, percent
+from scheduler.site.model import Site
+
+_IDS_LISTED = 5
+
+
+def attack_time(site: Site) -> str:
+    attacks = site.settings.intruder.attack_s
+    if len(attacks) == 1:
+        return duration(attacks[0].attack_s)
+    total = sum(attack.weight for attack in attacks)
+    return " or ".join(
+        f"{duration(attack.attack_s)} ({percent(attack.weight / total)})" for attack in attacks
+    )
+
+
+def _some(ids: list[str]) -> str:
+    more = f" and {len(ids) - _IDS_LISTED:,} more" if len(ids) > _IDS_LISTED else ""
+    return ", ".join(ids[:_IDS_LISTED]) + more
+
+
+def attention(plan: Plan) -> Iterator[str]:
+    """What the headline figures hide."""
+    roads, patrols = plan.site.roads, plan.patrols
+    yield from plan.notes
+    risk = roads.benefit * plan.chosen.residual_risk
+    if plan.routes and (unreached := plan.unpatrollable):
+        share = risk[~patrols.patrollable].sum() / max(risk.sum(), 1e-300)
+        yield (
+            f"No unit can drive and return from {counted(len(unreached), 'road')} "
+            f"({distance(roads.length_m[~patrols.patrollable].sum())}: {_some(unreached)}). "
+            f"They count as unpatrolled, and hold {percent(share)} of the risk left."
+        )
+    if risk.any():
+        road = int(risk.argmax())
+        street = f" ({roads.names[road]})" if roads.names[road] else ""
+        yield (
+            f"The road that holds most risk is {roads.ids[road]}{street}: "
+            f"{percent(plan.chosen.residual_risk[road])} of attacks there would get through."
+        )
+    gaps_s = np.where(roads.benefit > 0, plan.chosen.policy.measures.max_gap_s, np.nan)
+    if np.isfinite(gaps_s).any():
+        road = int(np.nanargmax(gaps_s))
+        yield (
+            f"The longest wait for a patrol is {duration(gaps_s[road])} "
+            f"({gaps_s[road] / patrols.lap_s:.1f} laps), on {street_names(roads)[road]}."
+        )
+    if plan.routes and (plan.visits[patrols.patrollable & (roads.benefit > 0)] == 0).any():
+        yield (
+            f"This shift visits {percent(plan.share_visited)} of the roads. "
+            "Plan the next with --after, so that it takes up the rest."
+        )
+    if plan.cameras is not None and plan.site.cameras and not roads.has_line.all():
+        undrawn = int((~roads.has_line).sum())
+        yield f"Cameras cannot cover the {counted(undrawn, 'road')} with no geometry."
+    by_text: dict[str, list[str]] = {}
+    for note in plan.camera_notes:
+        if note.needs_attention:
+            by_text.setdefault(note.text, []).append(note.camera)
+    for text, ids in by_text.items():
+        yield (
+            f"Camera {ids[0]} {text}."
+            if len(ids) == 1
+            else f"Each of {len(ids):,} cameras ({_some(ids)}) {text}."
+        )
+
+
+def assumptions(site: Site) -> Iterator[tuple[str, str]]:
+    settings = site.settings
+    for note in settings.notes:
+        yield "This site", note
+    yield (
+        "The intruder",
+        f"He needs {attack_time(site)} undisturbed, and is stopped if a unit passes his road's middle. "
+        "He learns from past intervals on that road, and does not follow the units or know this plan.",
+    )
+    own_speeds = ", or a road's own speed where it has one" if np.isfinite(site.roads.speed_mps).any() else ""
+    yield (
+        "Driving",
+        f"{settings.patrol.speed_mps * 3.6:.3g} km/h{own_speeds}, "
+        "with no time lost to traffic, breaks or calls. "
+        f"Routes obey one-way streets and {counted(len(site.roads.banned_turns), 'banned turn')}, and turn "
+        f"round {'anywhere' if site.allows_u_turns else 'only at dead ends'}.",
+    )
+    yield "The figures", "They describe the long run of many shifts like this one, from a simulation."
+    if site.cameras:
+        yield from _camera_assumptions(site)
+
+
+def _camera_assumptions(site: Site) -> Iterator[tuple[str, str]]:
+    defaults = site.settings.cameras
+    ranges_m = sorted({camera.range_m for camera in site.cameras})
+    reach = " to ".join(dict.fromkeys(distance(ranges_m[end]) for end in (0, -1)))
+    yield "Camera range", f"{reach}. Cover depends on this more than on any other setting, so check it."
+    blanks = Counter(column for camera in site.cameras for column in camera.assumed)
+    values = defaults.model_dump() | {"tilt_deg": "the horizon at the top of the frame"}
+    if blanks:
+        listed = (
+            f"{column} = {values[column]:{'' if isinstance(values[column], str) else 'g'}}"
+            + ("" if count == len(site.cameras) else f" ({counted(count, 'camera')})")
+            for column, count in sorted(blanks.items())
+        )
+        yield "Assumed, not known", f"Blank in cameras.csv, and taken as: {'; '.join(listed)}."
+    conditions = "".join(f", with {name} = {value}" for name, value in site.settings.conditions.items())
+    yield (
+        "Picture quality",
+        f"Scored by the rules in {site.settings.rules}{conditions}. An event counts if a camera shows it "
+        f"within {duration(defaults.notice_s)}, and somebody is taken to be watching.",
+    )
+    blocked = f"{counted(len(site.obstacles), 'building')} block the view" if site.obstacles else ""
+    yield (
+        "Line of sight",
+        f"{blocked or 'The site has no buildings to block the view, so cover is likely overstated'}. "
+        "The ground is flat, trees and vehicles are ignored, and no camera sees into a tunnel.",
+    )
