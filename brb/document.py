@@ -1,7 +1,9 @@
 """A rule base to and from a *document*: the plain dicts and lists that every file format holds."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from brb.errors import did_you_mean
@@ -14,10 +16,14 @@ MOST_RULES = 20_000
 MOST_ATTRIBUTES = 32
 MOST_TERMS = 200
 MOST_BASES = 16
+LONGEST_NAME = 100
+LONGEST_TEXT = 10_000
 LEAST_ATTRIBUTE_WEIGHT = 0.05
 """As a share of the largest. Below it, the surface has cliffs at the terms."""
 
 _LARGEST_NUMBER = 1e100
+_MOST_PROBLEMS = 1000
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
 _BASE_KEYS = ("format", "name", "description", "attributes", "output", "rules")
 _ATTRIBUTE_KEYS = ("unit", "valid", "weight", "trend", "terms", "from")
 _RULE_KEYS = ("if", "then", "weight", "locked", "note")
@@ -33,11 +39,11 @@ _LOCKED = {
 }
 
 
-def from_dict(document: Mapping[str, Any]) -> RuleBase:
-    """The base that a document describes. Raises `InputError` with every error in it."""
+def from_dict(document: Mapping[str, Any], like: RuleBase | None = None) -> RuleBase:
+    """The base that a document describes, with the comments of `like`. Raises `InputError` with every error."""
     base, problems = read_document(document)
     raise_errors([problem.located(None) for problem in problems])
-    return base
+    return replace(base, comments=like.comments) if like else base
 
 
 def read_document(document: object) -> tuple[RuleBase, list[Problem]]:
@@ -109,9 +115,7 @@ class _Reader:
 
     def is_past(self, count: int, limit: int, things: str, path: KeyPath) -> bool:
         if count > limit:
-            self.fail(
-                "limit", path, f"there are more than {limit:,} {things}", "Use fewer, or split the base."
-            )
+            self.fail("limit", path, f"there are more than {limit:,} {things}", "Keep within that limit.")
         return count > limit
 
     def entries(self, value: object, path: KeyPath, example: str, keys: Sequence[str] = ()) -> dict[str, Any]:
@@ -130,7 +134,11 @@ class _Reader:
             if keys and (known := find_name(name, keys)) is not None:
                 name = keys[known]
             if keys and name not in keys:
+                name = name[:LONGEST_NAME]
                 self.fail("unknown", (*path, name), f"{name!r} is not known here", did_you_mean(name, keys))
+            elif len(name) > LONGEST_NAME or _UNPRINTABLE.search(name) or "\n" in name:
+                remedy = f"Keep a name to one line of at most {LONGEST_NAME} characters."
+                self.fail("layout", path, f"{name[:40]!r} cannot be a name", remedy)
             elif not name or (name in entries if keys else find_name(name, list(entries)) is not None):
                 self.fail(
                     "duplicate", (*path, name), f"the name {name!r} is blank or used twice", "Rename it."
@@ -144,7 +152,8 @@ class _Reader:
     ) -> float:
         number = parse_number(value)
         if number is None:
-            self.fail("number", path, f"{name_of(value)[:60]!r} is not a number", "Write one such as 0.5.")
+            found = f"{name_of(value)[:60]!r} is not a number" if name_of(value) else "the number is missing"
+            self.fail("number", path, found, "Write one with a decimal point, such as 0.5.")
         elif not low <= number <= high:
             self.fail(
                 "number", path, f"{number:g} is out of range", f"Write a number from {low:g} to {high:g}."
@@ -156,14 +165,19 @@ class _Reader:
     def text(self, settings: dict[str, Any], key: str, path: KeyPath) -> str:
         if isinstance(settings.get(key), dict | list):
             self.fail("layout", (*path, key), "this is not plain text", "Put quotes around it.")
-        return name_of(settings.get(key))
+        text = name_of(settings.get(key)).replace("\r\n", "\n")
+        if self.is_past(len(text), LONGEST_TEXT, "characters", (*path, key)):
+            return ""
+        if found := _UNPRINTABLE.search(text):
+            self.fail("layout", (*path, key), f"this holds the control character {found[0]!r}", "Remove it.")
+        return text
 
     def base(self, document: object, path: KeyPath) -> RuleBase:
         self.base_count += 1
         settings = {}
         if not self.is_past(self.base_count, MOST_BASES, "chained bases", path):
             settings = self.entries(document, path, "`attributes:`, `output:` and `rules:`", _BASE_KEYS)
-        if (version := name_of(settings.get("format", FORMAT))) != str(FORMAT):
+        if parse_number(version := name_of(settings.get("format", FORMAT))) != FORMAT:
             remedy = f"This version reads format {FORMAT}: correct the number, or upgrade."
             self.fail("format", (*path, "format"), f"format {version[:20]!r} is not known", remedy)
             settings = {}
@@ -182,8 +196,10 @@ class _Reader:
     def attributes(self, value: object, path: KeyPath) -> tuple[Attribute, ...]:
         example = "`distance: {terms: {near: 10, far: 100}}`"
         entries = self.entries(value or None, path, example)
+        if self.is_past(len(entries), MOST_ATTRIBUTES, "attributes", path):
+            return ()
         attributes = tuple(self.attribute(name, entry, (*path, name)) for name, entry in entries.items())
-        self.is_past(max(len(attributes), len(self.leaves)), MOST_ATTRIBUTES, "attributes", path)
+        self.is_past(len(self.leaves), MOST_ATTRIBUTES, "inputs", path)
         heaviest = max((each.weight for each in attributes if each.weight >= 0), default=1.0)
         for each in attributes:
             if each.weight == 0 or each.weight < LEAST_ATTRIBUTE_WEIGHT * heaviest * (1 - 1e-9):
@@ -231,7 +247,7 @@ class _Reader:
             source,
         )
         first = attribute if source else self.leaves.setdefault(name, attribute)
-        if (first.terms, first.is_category, first.valid) != (attribute.terms, is_category, attribute.valid):
+        if _scale_of(first) != _scale_of(attribute) and first is not attribute:
             problem = f"{name!r} has other terms or another valid range in another base of this chain"
             self.fail("conflict", path, problem, "Make them the same, or rename one.")
         return attribute
@@ -307,7 +323,12 @@ class _Reader:
         self.rule_count += len(value)
         if self.is_past(self.rule_count, MOST_RULES, "rules", path) or not attributes or not output.grades:
             return ()
-        return tuple(self.rule(entry, (*path, at), attributes, output) for at, entry in enumerate(value))
+        rules = []
+        for at, entry in enumerate(value):
+            if self.is_past(len(self.problems), _MOST_PROBLEMS, "errors", path):
+                return ()
+            rules.append(self.rule(entry, (*path, at), attributes, output))
+        return tuple(rules)
 
     def rule(self, value: object, path: KeyPath, attributes: tuple[Attribute, ...], output: Output) -> Rule:
         settings = self.entries(value, path, "`{if: {distance: near}, then: {good: 1}}`", _RULE_KEYS)
@@ -348,6 +369,10 @@ class _Reader:
         return Rule(
             tuple(conditions), beliefs, weight, _LOCKED.get(locked, False), self.text(settings, "note", path)
         )
+
+
+def _scale_of(attribute: Attribute) -> tuple[object, ...]:
+    return attribute.terms, attribute.positions, attribute.is_category, attribute.valid
 
 
 def _worst_first(output: Output) -> list[str]:

@@ -21,7 +21,7 @@ def fuse_rows(
     degrees: Floats,
     upper_share: float,
     results: Floats,
-    activations: Floats,
+    firings: Floats,
     layout: Ints,
     valid: Floats,
     cell_starts: Ints,
@@ -37,8 +37,9 @@ def fuse_rows(
 
     `points` is rows × attributes. An attribute that `layout` marks as spread also has `degrees` (rows ×
     slots) over its terms, and its point gets only what those leave of 1. A single column of results is the
-    utility `upper_share` of the way from the lower bound to the upper. `activations` (rows × rules) is
-    filled unless it is empty. `Structure` and `Parameters` in `brb.packing` describe the rest.
+    utility `upper_share` of the way from the lower bound to the upper. Unless it is empty, `firings` (rows ×
+    candidates × 2) gets each candidate rule's index and activation weight.
+    `Structure` and `Parameters` in `brb.packing` describe the rest.
 
     Returns the number of values that are missing or invalid. The results of their rows mean nothing.
     """
@@ -106,8 +107,8 @@ def fuse_rows(
                     unweighted *= 1.0 - weight
                     for grade in range(grade_count):
                         products[grade] *= weight * beliefs[member, rule, grade] + left
-                    if activations.shape[0]:
-                        activations[row, rule] = weight
+                    if firings.shape[0]:
+                        firings[row, candidate, 0], firings[row, candidate, 1] = rule, weight
             else:
                 unweighted = 0.0  # no rule fired: all is ignorance
 

@@ -10,11 +10,12 @@ import numpy as np
 from brb.arrays import Floats, Ints
 from brb.bounds import Axis, extremes
 from brb.fusion import BELIEFS, LOWER, UPPER, fusion_for
-from brb.inputs import Column, read_columns, refuse_invalid
+from brb.inputs import Column, Interval, read_columns, refuse_invalid
 from brb.model import SUM_TOLERANCE, RuleBase
 from brb.packing import Structure, pack_parameters, pack_structure
 
 NOTHING = np.empty((0, 0))
+NO_FIRINGS = np.empty((0, 0, 2))
 Spreads = dict[str, Floats]
 """Rows × terms, for each attribute that comes as a distribution."""
 
@@ -97,6 +98,8 @@ class Engine:
         if not self._is_numeric:
             return None
         if type(x) is list or type(x) is tuple:
+            if x and type(x[0]) is Interval:
+                return None
             try:
                 x = np.array(x)
             except ValueError:
@@ -114,7 +117,7 @@ class Engine:
         if points.dtype != np.float64 or not points.flags.carray:
             points = np.array(points, dtype=np.float64, order="C")
         fuse = fusion_for(len(points))
-        return not fuse(points, NOTHING, upper_share, results[np.newaxis], NOTHING, *self._arrays)
+        return not fuse(points, NOTHING, upper_share, results[np.newaxis], NO_FIRINGS, *self._arrays)
 
     def _fill(self, columns: list[Column], rows: slice, upper_share: float, results: Floats) -> None:
         low = np.empty((len(results), len(columns)))
@@ -196,6 +199,16 @@ class Engine:
                     own_spreads[attribute.name] = spreads[attribute.name]
         return own, own_spreads
 
+    def settled_inputs(self, points: Floats, spreads: Spreads) -> tuple[Floats, Spreads]:
+        """As `own_inputs`, with what a feeding base leaves unassigned shared evenly among its grades."""
+        own, own_spreads = self.own_inputs(points, spreads)
+        for attribute in self.base.attributes:
+            if attribute.source:
+                degrees = own_spreads[attribute.name]
+                rest = 1 - degrees.sum(axis=1, keepdims=True)
+                own_spreads[attribute.name] = degrees + (rest > SUM_TOLERANCE) * rest / len(attribute.terms)
+        return own, own_spreads
+
     def pack_spreads(self, spreads: Spreads) -> tuple[Structure, Floats]:
         """The structure to use with these distributions, and their degrees as rows × slots."""
         attributes = self.base.attributes
@@ -209,12 +222,12 @@ class Engine:
             degrees[:, first : last + 1] = spreads[attributes[position].name]
         return structure, degrees
 
-    def fuse(self, points: Floats, spreads: Spreads, width: int, activations: Floats = NOTHING) -> Floats:
+    def fuse(self, points: Floats, spreads: Spreads, width: int, firings: Floats = NO_FIRINGS) -> Floats:
         """A table of results for the values of this base's own attributes."""
         structure, degrees = self.pack_spreads(spreads)
         results = np.empty((len(points), width))
         fuse = fusion_for(len(points))
-        fuse(points, degrees, 0.0, results[np.newaxis], activations, *structure, *self.parameters)
+        fuse(points, degrees, 0.0, results[np.newaxis], firings, *structure, *self.parameters)
         return results
 
 

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from brb.errors import InputError, did_you_mean
+from brb.spelling import find_name
 
 if TYPE_CHECKING:
     from brb.arrays import Floats
+    from brb.comments import Comment
     from brb.inference import Engine, Inference
 
 ANY = -1
@@ -36,6 +42,13 @@ class Attribute:
     source: RuleBase | None = None
     """The base that feeds this attribute. Its grades, worst first, are the terms."""
 
+    def value(self, position: float) -> float | str:
+        """What a caller would give for a position: the number, or the category there."""
+        return self.terms[round(position)] if self.is_category else float(position)
+
+    def label(self, position: float) -> str:
+        return str(self.value(position)) if self.is_category else f"{position:.6g} {self.unit}".rstrip()
+
 
 @dataclass(frozen=True)
 class Output:
@@ -43,6 +56,12 @@ class Output:
     grades: tuple[str, ...]
     utilities: tuple[float, ...]
     unit: str = ""
+
+    def utility_of(self, beliefs: Sequence[float]) -> float:
+        """The score of beliefs over the grades. Their ignorance counts as halfway."""
+        halfway = (min(self.utilities) + max(self.utilities)) / 2
+        pairs = zip(beliefs, self.utilities, strict=True)
+        return halfway + sum(belief * (utility - halfway) for belief, utility in pairs)
 
 
 @dataclass(frozen=True)
@@ -70,8 +89,8 @@ class RuleBase:
     output: Output
     rules: tuple[Rule, ...] = field(repr=False)
     description: str = ""
-    yaml_text: str = field(default="", compare=False, repr=False)
-    """The text that this base came from. Saving keeps its comments and layout."""
+    comments: tuple[Comment, ...] = field(default=(), compare=False, repr=False)
+    """Those of the file that this base came from. Saving keeps them."""
 
     @cached_property
     def inputs(self) -> tuple[Attribute, ...]:
@@ -85,6 +104,12 @@ class RuleBase:
     @property
     def input_names(self) -> tuple[str, ...]:
         return tuple(attribute.name for attribute in self.inputs)
+
+    def input(self, name: str) -> Attribute:
+        """The input of this name, in any letter case."""
+        if (position := find_name(name, self.input_names)) is None:
+            raise InputError(f"the rules have no input {name!r}", did_you_mean(name, self.input_names))
+        return self.inputs[position]
 
     @property
     def utility_range(self) -> tuple[float, float]:
@@ -112,7 +137,7 @@ class RuleBase:
         """Write YAML, CSV or a workbook, as the suffix says, whole or not at all."""
         from brb.storage import save
 
-        save(self, path)
+        save(self, Path(path))
 
     def conditions_of(self, rule: Rule) -> dict[str, str]:
         """A rule's conditions by name."""
@@ -124,6 +149,30 @@ class RuleBase:
         return {
             grade: belief for grade, belief in zip(self.output.grades, rule.beliefs, strict=True) if belief
         }
+
+    def describe_conditions(self, conditions: Sequence[int]) -> str:
+        pairs = zip(self.attributes, conditions, strict=True)
+        return " and ".join(f"{each.name} is {each.terms[term]}" for each, term in pairs if term != ANY)
+
+    def describe_beliefs(self, rule: Rule) -> str:
+        shares = self.beliefs_of(rule)
+        parts = [f"{grade} ({belief * 100:.4g}%)" for grade, belief in shares.items()]
+        if (rest := 1 - sum(shares.values())) > SUM_TOLERANCE:
+            parts.append(f"unknown ({rest * 100:.4g}%)")
+        return " or ".join(parts)
+
+    def sentence(self, rule: Rule) -> str:
+        """A rule in words: "If distance is near, quality is good (90%) or average (10%)."."""
+        conditions = self.describe_conditions(rule.conditions)
+        opening = f"If {conditions}" if conditions else "In every case"
+        return f"{opening}, {self.output.name} is {self.describe_beliefs(rule)}."
+
+    def chain(self, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], RuleBase]]:
+        """This base and those that feed it, each with the keys that lead to it in a rule file."""
+        yield path, self
+        for attribute in self.attributes:
+            if attribute.source:
+                yield from attribute.source.chain((*path, "attributes", attribute.name, "from"))
 
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key not in ("engine", "inputs")}

@@ -25,6 +25,11 @@ class Structure(NamedTuple):
     """Rules × attributes. An attribute that is left out has the slot after the last."""
     utilities: Floats
 
+    @property
+    def most_candidates(self) -> int:
+        """How many rules can fire together."""
+        return int(np.diff(self.cell_starts).max())
+
 
 class Parameters(NamedTuple):
     """What tuning moves. Each array has a first axis for the members of a population."""

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
+from typing import NamedTuple
 
+from brb.comments import Comment
 from brb.errors import InputError
 
 KeyPath = tuple[str | int, ...]
@@ -17,7 +19,7 @@ _MOST_IN_ONE_MESSAGE = 10
 
 @dataclass(frozen=True)
 class Problem:
-    """An error stops a base from loading. A warning marks something that its author may not have meant."""
+    """An `error` stops a base from loading. A `warning` is likely a mistake. A `note` may well be meant."""
 
     kind: str
     problem: str
@@ -32,6 +34,16 @@ class Problem:
 
     def __str__(self) -> str:
         return str(InputError(self.problem, self.remedy, place=self.place))
+
+
+class Reading(NamedTuple):
+    """What a file holds, before it is validated."""
+
+    document: object
+    locate: Locate
+    comments: tuple[Comment, ...]
+    problems: list[Problem]
+    """Errors that the document itself cannot show, such as a key given twice."""
 
 
 def describe_path(path: KeyPath) -> str:

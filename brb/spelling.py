@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from numbers import Real
 
 BLANKS = ("", "-", "na", "n/a", "#n/a", "nan", "none", "null")
@@ -14,7 +15,9 @@ def column_key(heading: str) -> str:
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", heading).casefold()).strip("_")
 
 
-def _folded(name: str) -> str:
+@lru_cache(maxsize=4096)
+def folded(name: str) -> str:
+    """The spelling by which attributes, terms and grades are matched."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
@@ -22,15 +25,15 @@ def find_name(name: str, names: Sequence[str]) -> int | None:
     """Where a name stands among others. Letter case, spacing and underscores make no difference."""
     if name in names:
         return names.index(name)
-    folded = _folded(name)
-    return next((position for position, other in enumerate(names) if _folded(other) == folded), None)
+    wanted = folded(name)
+    return next((position for position, other in enumerate(names) if folded(other) == wanted), None)
 
 
 def name_of(value: object) -> str:
     """A value as a name. YAML and spreadsheets turn names such as `1` and `true` into other types."""
     if isinstance(value, bool):
         return str(value).lower()
-    if isinstance(value, float) and value.is_integer():
+    if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))
     if isinstance(value, dict | list):
         return "a list" if isinstance(value, list) else "a mapping"
@@ -41,7 +44,7 @@ def parse_number(value: object) -> float | None:
     """One typed number, with a decimal point or comma, or a percent sign. None if it is no clear number."""
     if isinstance(value, bool) or not isinstance(value, Real | str):
         return None
-    text = str(value).strip().replace("−", "-")
+    text = str(value).strip().casefold().replace("−", "-")
     if not re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):  # that comma might group thousands
         text = text.replace(",", ".")
     try:

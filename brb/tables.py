@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -20,6 +19,8 @@ from brb.arrays import Bools, Floats, Objects
 from brb.errors import InputError, did_you_mean
 from brb.files import check_readable, read_text
 from brb.packed import check_archive, unpacking
+from brb.spelling import BLANKS
+from brb.spelling import column_key as column_key
 
 TABLE_LIMIT_MB = 1000
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
@@ -27,7 +28,6 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 _SEPARATORS = ",;\t|"
 _HEAD_ROWS = 60
 _HEAD_CHARACTERS = 130_000  # under the csv module's limit for one field
-_BLANKS = ("", "-", "na", "n/a", "#n/a", "nan", "none", "null")
 _FLAGS = {
     **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "on", "x"), True),
     **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", "off"), False),
@@ -35,11 +35,6 @@ _FLAGS = {
 _FORMULA = r"[=+\-@\t\r]"
 _GROUPED = {mark: rf"[+-]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+" for mark in ".,"}
 _OTHER_MARK = {".": ",", ",": "."}
-
-
-def column_key(heading: str) -> str:
-    """The spelling by which columns are matched: "Length (m)" is `length_m`."""
-    return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", heading).casefold()).strip("_")
 
 
 @dataclass(frozen=True)
@@ -101,7 +96,7 @@ class Table:
     def flags(self, column: str, blank: bool) -> Bools:
         """A column of yes and no, in any of their usual spellings."""
         words = [word.casefold() for word in self.text(column)]
-        unknown = np.array([word not in _FLAGS and word not in _BLANKS for word in words], dtype=bool)
+        unknown = np.array([word not in _FLAGS and word not in BLANKS for word in words], dtype=bool)
         self.refuse(unknown, column, "{value} is neither yes nor no", "Write yes or no.")
         return np.array([_FLAGS.get(word, blank) for word in words], dtype=bool)
 
@@ -145,11 +140,11 @@ class Table:
         digits = digits.mask(is_grouped, digits.str.replace(group, "")).str.replace(",", ".")
         is_number = digits.str.fullmatch(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?")
         if not lenient:
-            is_bad = (~is_number & ~written.isin(_BLANKS)).to_numpy(dtype=bool)
+            is_bad = (~is_number & ~written.isin(BLANKS)).to_numpy(dtype=bool)
             self.refuse(is_bad[codes], column, "{value} is not a number", "Write the number alone.")
         values: Floats = digits.where(is_number, "nan").to_numpy(dtype=object).astype(np.float64)
         values[is_percent] /= 100
-        return values.take(codes)
+        return values[np.asarray(codes, dtype=np.int64)]
 
     @cached_property
     def _decimal_mark(self) -> str | None:
