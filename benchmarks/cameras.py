@@ -9,8 +9,8 @@ import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import block_array, coo_array
 
-from scheduler import data
 from scheduler.cameras.planner import CameraPlanner
+from scheduler.site.demo import DEMO_FOLDER
 from scheduler.site.folder import load_site
 from tests.sites import grid_streets, make_site, scattered_cameras
 
@@ -76,7 +76,7 @@ def main():
     parser.add_argument("--seed", type=int, default=11)
     options = parser.parse_args()
 
-    site = load_site(Path(data.__file__).parent / "helsinki")
+    site = load_site(DEMO_FOLDER)
     planner, benefit = CameraPlanner(site), site.roads.benefit
     together, alone = (
         np.average(aim(benefit).cover, weights=benefit) for aim in (planner.together, planner.each_for_itself)

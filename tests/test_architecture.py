@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -50,3 +51,12 @@ def test_help_loads_no_numerical_library():
     )
     finished = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stderr
+
+
+def test_every_package_is_shipped():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["setuptools"][
+        "packages"
+    ]
+    sources = [*ROOT.glob("brb/**/*.py"), *ROOT.glob("scheduler/**/*.py")]
+    found = {".".join(path.parent.relative_to(ROOT).parts) for path in sources}
+    assert set(listed) == found | {"scheduler.data", "scheduler.rules"}

@@ -91,14 +91,16 @@ class CameraPlanner:
         shares = self.assigner.point_cover(state) * self.points.share
         return np.minimum(np.bincount(self.points.road, shares, len(self.site.roads)), 1.0)
 
-    def together(self, road_weight: Floats, start_from: CameraPlan | None = None) -> CameraPlan:
-        """Maximise Σ weight × cover. The result is no worse than `start_from`."""
-        point_weight = self.point_weight(road_weight)
-        states = [self.assigner.together(point_weight)]
+    def together(
+        self, road_weight: Floats, start_from: CameraPlan | None = None, loyalty: float = 0
+    ) -> CameraPlan:
+        """Maximise Σ weight × cover. A fresh search has to beat `start_from` by the share `loyalty`."""
+        fresh = self.assigner.together(self.point_weight(road_weight))
         if start_from is not None:
-            states.append(start_from.state.copied())
-            self.assigner.adjust(states[-1], self.assigner.goal(point_weight)[0], self.assigner.able)
-        return self.describe(max(states, key=lambda state: float(road_weight @ self.cover(state))))
+            kept = self._adjusted(start_from.state.copied(), road_weight)
+            if road_weight @ self.cover(kept) * (1 + loyalty) >= road_weight @ self.cover(fresh):
+                return self.describe(kept)
+        return self.describe(fresh)
 
     def carried_on(self, road_weight: Floats, earlier: "CameraPlanner", plan: CameraPlan) -> CameraPlan:
         """Start from the plan of the planner being reused, and turn cameras only for as long as one gains."""
@@ -107,13 +109,15 @@ class CameraPlanner:
         for position, camera in enumerate(self.sight.cameras):
             if (old := old_position.get(camera)) is not None:
                 offset = problem.view_start[position] - earlier.assigner.problem.view_start[old]
-                state.tours[position], state.sizes[position] = (
-                    plan.state.tours[old] + offset,
-                    plan.state.sizes[old],
-                )
+                state.tours[position] = plan.state.tours[old] + offset
+                state.sizes[position] = plan.state.sizes[old]
                 search.show_tour(problem, state, position, True)
-        self.assigner.adjust(state, self.assigner.goal(self.point_weight(road_weight))[0], self.assigner.able)
-        return self.describe(state)
+        return self.describe(self._adjusted(state, road_weight))
+
+    def _adjusted(self, state: search.State, road_weight: Floats) -> search.State:
+        goal, _ = self.assigner.goal(self.point_weight(road_weight))
+        self.assigner.adjust(state, goal, self.assigner.able)
+        return state
 
     def each_for_itself(self, road_weight: Floats) -> CameraPlan:
         return self.describe(self.assigner.each_for_itself(self.point_weight(road_weight)))

@@ -7,7 +7,7 @@ import numpy as np
 from brb.arrays import Floats
 from brb.errors import InputError
 from brb.progress import Progress, silent
-from scheduler.cameras.planner import CameraPlanner
+from scheduler.cameras.planner import CameraPlan, CameraPlanner
 from scheduler.patrol.planner import MeasuredPolicy, PatrolPlanner
 from scheduler.planning.checker import check_plan
 from scheduler.planning.results import Deployment, Plan
@@ -18,6 +18,7 @@ LEAST_CAMERA_NEED = 0.1
 """Cameras keep this share of their job on a road where patrols catch everything."""
 
 _MOST_ROUNDS = 5
+_LOYALTY = 0.015  # about as far as two camera searches end apart by chance
 _WORTHWHILE_GAIN = 0.005  # as a share of the residual risk
 
 
@@ -62,17 +63,25 @@ def camera_need(benefit: Floats, policy: MeasuredPolicy) -> Floats:
 
 
 def deploy(
-    cameras: CameraPlanner, patrols: PatrolPlanner, method: str, progress: Progress = silent
+    cameras: CameraPlanner,
+    patrols: PatrolPlanner,
+    method: str,
+    progress: Progress = silent,
+    aimed: CameraPlan | None = None,
 ) -> Deployment:
-    """Patrols go where cameras are blind, and cameras look where patrols miss."""
+    """Patrols go where cameras are blind, and cameras look where patrols miss.
+
+    Cameras that are `aimed` already keep near their tours, unless a fresh search is clearly better.
+    """
     benefit = cameras.site.roads.benefit
     progress("Aiming the cameras", None)
-    aimed = cameras.together(benefit)
+    loyalty = _LOYALTY if aimed else 0.0
+    aimed = aimed or cameras.together(benefit)
     best = Deployment(patrols.choose(method, benefit * (1 - aimed.cover)), aimed)
     for _ in range(_MOST_ROUNDS if aimed.tours else 0):
         risk = benefit @ best.residual_risk
         progress("Aiming the cameras where patrols miss", None)
-        aimed = cameras.together(camera_need(benefit, best.policy), start_from=best.cameras)
+        aimed = cameras.together(camera_need(benefit, best.policy), best.cameras, loyalty)
         best = Deployment(best.policy, aimed)
         if benefit @ best.residual_risk >= risk * (1 - _WORTHWHILE_GAIN):
             break

@@ -103,10 +103,16 @@ class Scenario(Section):
         return tuple(cameras)
 
     def sentences(self) -> Iterator[str]:
-        yield from (f"camera {name} is off" for name in self.cameras_off)
-        yield from (f"a camera is added at {new.at}" for new in self.cameras_added)
+        if len(self.cameras_off) > 1:
+            yield f"cameras {', '.join(self.cameras_off)} are off"
+        elif self.cameras_off:
+            yield f"camera {self.cameras_off[0]} is off"
+        if len(self.cameras_added) > 1:
+            yield f"{len(self.cameras_added)} cameras are added"
+        elif self.cameras_added:
+            yield f"a camera is added at {self.cameras_added[0].at}"
         yield from (f"camera {moved.id} moves to {moved.at}" for moved in self.cameras_moved)
-        yield from (f"road {name} is closed" for name in self.roads_closed)
+        yield from (f"{name} is closed" for name in self.roads_closed)
         if self.units is not None:
             yield f"there {'is 1 unit' if self.units == 1 else f'are {self.units} units'}"
         if self.attack_s:

@@ -13,12 +13,13 @@ from brb.arrays import Floats, Ints
 from brb.errors import InputError
 from brb.progress import Progress, silent
 from scheduler.cameras.assignment import Assigner
-from scheduler.cameras.planner import CameraPlanner
+from scheduler.cameras.planner import CameraPlan, CameraPlanner
 from scheduler.cameras.search import Goal, State
 from scheduler.planning.plan import camera_need
+from scheduler.planning.results import Summary
 from scheduler.planning.scenario import Scenario
 from scheduler.planning.shift import Shift
-from scheduler.planning.whatif import Standing
+from scheduler.planning.whatif import Standing, have_same_patrols
 from scheduler.planning.workers import LocalCores, Workers
 from scheduler.site.documents import validated
 from scheduler.site.model import Site
@@ -103,12 +104,16 @@ class _Setting:
     site: Site
     shift: Shift
     cameras: CameraPlanner
+    aimed: CameraPlan | None
+    summary: Summary
 
 
 def _planned_point(setting: _Setting, point: dict[str, float]) -> dict[str, object]:
     site = validated(Scenario, point).apply(setting.site)
     try:
-        summary = Standing.planned(site, setting.shift, setting.cameras).summary
+        summary = setting.summary
+        if not have_same_patrols(site, setting.site):
+            summary = Standing.planned(site, setting.shift, setting.cameras, aimed=setting.aimed).summary
     except InputError as error:
         return {"problem": str(error)}
     return {"problem": "", **summary.as_json()}
@@ -137,6 +142,8 @@ def curve(
     progress: Progress = silent,
 ) -> pd.DataFrame:
     """A full plan at each point. One that cannot be met says why."""
-    setting = _Setting(standing.site, standing.shift, standing.cameras)
+    setting = _Setting(
+        standing.site, standing.shift, standing.cameras, standing.deployment.cameras, standing.summary
+    )
     rows = (workers or LocalCores()).map(_planned_point, setting, points, "Planning each case", progress)
     return pd.DataFrame(points).join(pd.DataFrame(rows, columns=[*_CURVE_COLUMNS, "problem"]))

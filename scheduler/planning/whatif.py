@@ -2,19 +2,21 @@
 
 import math
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from brb.arrays import Floats, Ints
 from brb.progress import Progress, silent
-from scheduler.cameras.planner import CameraPlanner
+from scheduler.cameras.planner import CameraPlan, CameraPlanner
 from scheduler.patrol.planner import PatrolPlanner
 from scheduler.planning.plan import camera_need, deploy, patrol_planner
 from scheduler.planning.results import Deployment, Plan, Summary
 from scheduler.planning.scenario import Scenario
 from scheduler.planning.shift import Shift
 from scheduler.site.model import Site
+from scheduler.site.rules import find_rules
 
 SEARCH_NOISE = 0.02
 """How far two searches for the same plan may end apart, as a share of the residual risk."""
@@ -35,10 +37,15 @@ class Standing:
 
     @classmethod
     def planned(
-        cls, site: Site, shift: Shift, cameras: CameraPlanner, progress: Progress = silent
+        cls,
+        site: Site,
+        shift: Shift,
+        cameras: CameraPlanner,
+        progress: Progress = silent,
+        aimed: CameraPlan | None = None,
     ) -> "Standing":
         seed, patrols = patrol_planner(site, shift, progress)
-        deployment = deploy(cameras, patrols, shift.method, progress)
+        deployment = deploy(cameras, patrols, shift.method, progress, aimed)
         return cls(site, replace(shift, seed=seed), cameras, patrols, deployment)
 
     @property
@@ -126,25 +133,14 @@ class WhatIf:
     def compare(self, scenario: Scenario) -> Comparison:
         today = self.today
         site = scenario.apply(today.site)
-        old, new = today.site.settings, site.settings
-        has_same_rules = new.rules == old.rules
-        has_same_patrols = site.roads is today.site.roads and (new.patrol, new.intruder) == (
-            old.patrol,
-            old.intruder,
-        )
-        if has_same_rules and site.cameras == today.site.cameras:
-            cameras = today.cameras
+        has_same_rules = _rule_file(site) == _rule_file(today.site)
+        has_same_patrols = have_same_patrols(site, today.site)
+        cameras, aimed = self._cameras_for(site, has_same_rules)
+        if has_same_patrols:
+            changed = replace(today, site=site, cameras=cameras, deployment=self._followed(aimed))
         else:
-            cameras = CameraPlanner(site, self._progress, reusing=today.cameras if has_same_rules else None)
-
-        if not has_same_patrols:
-            changed = Standing.planned(self._with_todays_depots(site), today.shift, cameras, self._progress)
-        elif cameras is today.cameras:
-            changed = today
-        else:
-            changed = replace(
-                today, site=site, cameras=cameras, deployment=self._reaimed(cameras, has_same_rules)
-            )
+            site = self._with_todays_depots(site)
+            changed = Standing.planned(site, today.shift, cameras, self._progress, aimed)
 
         noise = 0.0
         if changed.deployment.policy is not today.deployment.policy:
@@ -162,23 +158,38 @@ class WhatIf:
         settings = site.settings.model_copy(update={"patrol": patrol.model_copy(update={"depot": depots})})
         return replace(site, settings=settings)
 
-    def _reaimed(self, cameras: CameraPlanner, has_same_rules: bool) -> Deployment:
-        """Cameras adjust from today's tours, and patrols follow only where the change itself pays for it."""
-        today, benefit = self.today.deployment, self.today.site.roads.benefit
-        need = camera_need(benefit, today.policy)
+    def _cameras_for(self, site: Site, has_same_rules: bool) -> tuple[CameraPlanner, CameraPlan]:
+        """The changed cameras, aimed for today's patrols."""
+        today = self.today
+        aimed = today.deployment.cameras
+        if aimed and has_same_rules and site.cameras == today.site.cameras:
+            return today.cameras, aimed
+        cameras = CameraPlanner(site, self._progress, reusing=today.cameras if has_same_rules else None)
+        need = camera_need(site.roads.benefit, today.deployment.policy)
         self._progress("Aiming the cameras again", None)
-        if has_same_rules and today.cameras:
-            aimed = cameras.carried_on(need, self.today.cameras, today.cameras)
-        else:
-            aimed = cameras.together(need)
+        if aimed and has_same_rules:
+            return cameras, cameras.carried_on(need, today.cameras, aimed)
+        return cameras, cameras.together(need)
+
+    def _followed(self, aimed: CameraPlan) -> Deployment:
+        """Today's patrols follow a change of cover only where the change itself pays for it."""
+        today, benefit = self.today.deployment, self.today.site.roads.benefit
         held = Deployment(today.policy, aimed)
         if np.array_equal(aimed.cover, today.cover):
             return held
-        policy = self.today.patrols.choose(
-            self.today.shift.method, benefit * (1 - aimed.cover), start_from=today.policy
-        )
+        unseen = benefit * (1 - aimed.cover)
+        policy = self.today.patrols.choose(self.today.shift.method, unseen, start_from=today.policy)
         rerouted = Deployment(policy, aimed)
         gain = benefit @ (held.residual_risk - rerouted.residual_risk)
         # What the new patrols would also gain today is the search's luck, and no effect of the change.
         luck = benefit @ (today.residual_risk - Deployment(policy, today.cameras).residual_risk)
         return rerouted if gain > 0 >= luck else held
+
+
+def have_same_patrols(site: Site, other: Site) -> bool:
+    own, others = site.settings, other.settings
+    return site.roads is other.roads and own.patrol == others.patrol and own.intruder == others.intruder
+
+
+def _rule_file(site: Site) -> Path:
+    return find_rules(site.settings.rules, site.folder).resolve()

@@ -48,17 +48,13 @@ def _change(comparison: Comparison) -> str:
 
 def headline(answer: Answer) -> str:
     comparison = answer.comparison
-    if (proposed := answer.tables.get("proposed_cameras")) is not None:
-        if proposed.empty:
-            return "No spot was found where another camera would add anything."
-        return f"With {counted(len(proposed), 'more camera')}: {comparison.verdict}"
     if change := _change(comparison):
-        return f"If {change}: {comparison.verdict}"
-    return (
-        f"Today's risk left is {percent(comparison.before.residual_risk)}."
-        if answer.tables
-        else comparison.verdict
-    )
+        return f"If {change}: {comparison.verdict[0].lower()}{comparison.verdict[1:]}"
+    if "proposed_cameras" in answer.tables:
+        return "No spot was found where another camera would add anything."
+    if answer.tables:
+        return f"Today's risk left is {percent(comparison.before.residual_risk)}."
+    return comparison.verdict
 
 
 def sections(answer: Answer) -> Iterator[Section]:

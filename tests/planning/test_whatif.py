@@ -153,7 +153,7 @@ def test_the_first_camera_proposed_is_the_best_of_every_junction(tmp_path):
 def test_sweeps_through_the_command(run, town, tmp_path):
     options = ["--add-cameras", 2, "--each-camera-off", "--units", "1..3", "--method", "postman"]
     outcome = run("whatif", town, *options, "--out", tmp_path / "out")
-    assert "With 2 more cameras" in outcome.out
+    assert "If 2 cameras are added" in outcome.out
     answer = json.loads((tmp_path / "out/whatif.json").read_bytes())
     assert answer["after"]["cover"] > answer["before"]["cover"]
     assert (len(answer["proposed_cameras"]), len(answer["each_camera_off"])) == (2, 7)
