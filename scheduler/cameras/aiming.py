@@ -5,7 +5,6 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
-import shapely
 
 from brb.arrays import Bools, Floats, Ints
 from brb.compiled import inlined, kernel
@@ -19,7 +18,6 @@ from scheduler.site.model import Site
 FREE_AIM = -1
 """In place of a row of `Aimer.stored_views`: the camera aims where it likes."""
 
-_ROAD_HALF_WIDTH_M = 5.0
 _WORTHLESS = 1e-9
 _PRESET_LOYALTY = 0.15  # the quality that another preset must add to be worth the move
 # To keep clear of a privacy zone, slide the frame until the point is near an edge, and then zoom in.
@@ -91,22 +89,12 @@ class Aimer:
         self._is_stored_private = np.zeros(len(self.stored_views), dtype=bool)
         self._sees_private = np.zeros(len(cameras), dtype=bool)
         self._is_surveyed = np.full(len(cameras), not site.privacy_zones)
-        roads = site.roads
-        self._tunnels = shapely.STRtree(roads.lines[roads.level < 0])
-        self._open_roads = shapely.STRtree(roads.lines[roads.level >= 0] if len(self._tunnels) else [])
 
     def preset_name(self, stored: int) -> str:
         return "" if stored == FREE_AIM else self._preset_names[stored]
 
-    def in_tunnel(self, points_m: Floats) -> Bools:
-        """Whether points lie on a road in a tunnel, and on none in the open."""
-        inside = np.zeros(len(points_m), dtype=bool)
-        if len(self._tunnels):
-            points = shapely.points(points_m)
-            inside[self._tunnels.query(points, "dwithin", _ROAD_HALF_WIDTH_M)[0]] = True
-            near = np.flatnonzero(inside)
-            inside[near[self._open_roads.query(points[near], "dwithin", _ROAD_HALF_WIDTH_M)[0]]] = False
-        return inside
+    def stored_row(self, camera: int, preset: str) -> int:
+        return self._preset_names.index(preset, self._stored_start[camera]) if preset else FREE_AIM
 
     def aim(
         self, camera: Ints, points_m: Floats, directions: Floats, frame_m: float, held: Ints | None = None
@@ -131,7 +119,8 @@ class Aimer:
             rows.take(pairs, axis=0) for rows in (aims.views, offsets_m, directions)
         )
         aims.quality[pairs] = self.quality.score(self.sightings(camera[pairs], views, offsets_m, directions))
-        hindrance[pairs[aims.quality[pairs] <= _WORTHLESS]] = Hindrance.WORTHLESS
+        worthless = pairs[aims.quality[pairs] <= _WORTHLESS]
+        hindrance[worthless], aims.quality[worthless] = Hindrance.WORTHLESS, 0
         return aims
 
     def sightings(self, camera: Ints, views: Floats, offsets_m: Floats, directions: Floats) -> Sightings:

@@ -5,17 +5,16 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
-import shapely
 
 from brb.arrays import Floats
 from scheduler.cameras.aiming import Aimer, Hindrance
+from scheduler.cameras.ground import NO_ROAD, Ground
 from scheduler.cameras.mounting import CameraNote
 from scheduler.cameras.quality import PictureQuality
 from scheduler.cameras.sight import Sight
 from scheduler.site.model import Camera, Site, View
 
 FRAME_M = 10.0
-ROAD_REACH_M = 50.0
 
 _DETAIL_BY_PIXELS_PER_M = {250: "identify", 125: "recognise", 62.5: "observe", 25: "detect"}  # IEC 62676-4
 _ASPECT_BY_ANGLE_DEG = {25: "along", 60: "at a slant to", 90: "across"}
@@ -69,7 +68,7 @@ class Lookout:
         self._cameras = [mounted.get(camera.id, camera) for camera in site.cameras]
         self._origins_m = np.array([(camera.x_m, camera.y_m) for camera in self._cameras]).reshape(-1, 2)
         self._ranges_m = np.array([camera.range_m for camera in self._cameras])
-        self._roads = shapely.STRtree(np.where(site.roads.level >= 0, site.roads.lines, None))
+        self._ground = Ground(site.roads)
 
     @property
     def quality(self) -> PictureQuality:
@@ -98,7 +97,7 @@ class Lookout:
             return Look((), (), f"No camera sees this: {self._out_of_reach(distances_m)}.")
         if self._aimer.sight.is_private(spot)[0]:
             return Look((), (), "No camera sees this: it is in a privacy zone.")
-        if self._aimer.in_tunnel(spot)[0]:
+        if self._ground.in_tunnel(spot)[0]:
             return Look((), (), "No camera sees this: it is in a tunnel.")
 
         near = [self._cameras[row] for row in in_range[np.argsort(distances_m[in_range], kind="stable")]]
@@ -155,14 +154,10 @@ class Lookout:
         """The way that things move at the spot, and its name."""
         if heading_deg is not None:
             return np.array([np.sin(np.radians(heading_deg)), np.cos(np.radians(heading_deg))]), "its heading"
-        point, roads = shapely.Point(spot[0]), self.site.roads
-        for road in self._roads.query_nearest(point, ROAD_REACH_M):
-            line = roads.lines[road]
-            at_m = line.project(point)
-            ends = shapely.get_coordinates(shapely.line_interpolate_point(line, [max(at_m - 1, 0), at_m + 1]))
-            if length_m := np.hypot(*(ends[1] - ends[0])):
-                return (ends[1] - ends[0]) / length_m, roads.names[road] or "the road"
-        return np.full(2, np.nan), ""
+        (road,), (direction,) = self._ground.nearest_roads(spot)
+        if road == NO_ROAD:
+            return np.full(2, np.nan), ""
+        return direction, self.site.roads.names[road] or "the road"
 
     def _out_of_reach(self, distances_m: Floats) -> str:
         if not len(distances_m):

@@ -1,11 +1,11 @@
 """`brb look`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from brb.errors import InputError
+from scheduler.commands.options import SiteArgument
 from scheduler.commands.terminal import JsonOption, print_json, print_table, say
 
 app = typer.Typer()
@@ -13,7 +13,7 @@ app = typer.Typer()
 
 @app.command()
 def look(
-    site: Annotated[Path, typer.Argument(help="The site's folder.")],
+    site: SiteArgument,
     at: Annotated[str, typer.Option(metavar="LAT,LON", help="The spot. On a local site, X,Y in metres.")],
     heading_deg: Annotated[
         float | None, typer.Option(help="Which way the subject faces or moves. By default, along the road.")
