@@ -12,7 +12,7 @@ from scheduler.site import columns
 from scheduler.site.model import Camera, View
 from scheduler.site.settings import CameraSettings
 
-_LIMITS = {
+LIMITS = {
     "heading_deg": (-360, 360),
     "tilt_deg": (-90, 90),
     "fov_deg": (0.1, 179),
@@ -24,7 +24,7 @@ _LIMITS = {
     "height_m": (0, 1000),
     "range_m": (1, 5000),
 }
-CAMERA_COLUMNS = ("id", "name", *columns.POSITION_COLUMNS, "kind", "online", *_LIMITS)
+CAMERA_COLUMNS = ("id", "name", *columns.POSITION_COLUMNS, "kind", "online", *LIMITS)
 PRESET_COLUMNS = ("camera", "preset", "pan_deg", "tilt_deg", "fov_deg")
 
 
@@ -67,7 +67,7 @@ def build_camera(
 
 
 def build_cameras(table: Table, positions_m: Floats, defaults: CameraSettings) -> tuple[Camera, ...]:
-    numbers = {column: columns.numbers_within(table, column, *limits) for column, limits in _LIMITS.items()}
+    numbers = {column: columns.numbers_within(table, column, *limits) for column, limits in LIMITS.items()}
     table.refuse(
         numbers["min_fov_deg"] > numbers["fov_deg"],
         "min_fov_deg",
@@ -96,8 +96,8 @@ def with_presets(cameras: tuple[Camera, ...], path: Path) -> tuple[Camera, ...]:
     table = columns.read_site_table(path, PRESET_COLUMNS)
     table.require(*PRESET_COLUMNS[:4])
     owners = columns.references(table, "camera", {camera.id: i for i, camera in enumerate(cameras)}, "camera")
-    pan_deg = columns.numbers_within(table, "pan_deg", *_LIMITS["heading_deg"]) % 360
-    tilt_deg, fov_deg = (columns.numbers_within(table, key, *_LIMITS[key]) for key in ("tilt_deg", "fov_deg"))
+    pan_deg = columns.numbers_within(table, "pan_deg", *LIMITS["heading_deg"]) % 360
+    tilt_deg, fov_deg = (columns.numbers_within(table, key, *LIMITS[key]) for key in ("tilt_deg", "fov_deg"))
     for column, angles_deg in (("pan_deg", pan_deg), ("tilt_deg", tilt_deg)):
         table.refuse(np.isnan(angles_deg), column, "the angle is blank", "Fill it in, or remove the row.")
     presets: list[dict[str, View]] = [{} for _ in cameras]

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from pyproj import Transformer
 
 from brb.arrays import Bools, Floats, Ints
 from brb.errors import InputError, did_you_mean
 from brb.tables import Table, read_table
-from scheduler.site.projection import LOCAL, LON_LAT
+from scheduler.site.projection import LOCAL, LON_LAT, MAX_RADIUS_M, Projection, convert
 
 POSITION_COLUMNS = ("lon", "lat", "x", "y")
+MAX_LOCAL_M = 1e8
 
 _OTHER_SPELLINGS = {
     "latitude": "lat",
@@ -32,12 +32,15 @@ def with_usual_spellings(table: Table, known: Collection[str]) -> Table:
     return replace(table, cells=table.cells.rename(columns=renames), headings=headings)
 
 
-def read_site_table(path: Path, known: Collection[str]) -> Table:
-    """Read one of a site's tables. Other columns are allowed, unless they look like a misspelling."""
-    table = with_usual_spellings(read_table(path, known), known)
+def read_site_table(path: Path, known: Collection[str], others: Collection[str] = ()) -> Table:
+    """Read one of a site's tables. Other columns are allowed, unless they look like a misspelling.
+
+    `others` are further names that the caller reads, and that are never suggested.
+    """
+    table = with_usual_spellings(read_table(path, [*known, *others]), known)
     absent = [column for column in known if column not in table]
     for key, heading in table.headings.items():
-        if key not in known and (meant := get_close_matches(key, absent, n=1, cutoff=0.75)):
+        if key not in (*known, *others) and (meant := get_close_matches(key, absent, n=1, cutoff=0.75)):
             remedy = f"Did you mean {meant[0]!r}? If not, give it a name that is less alike."
             raise InputError("this column is not known", remedy, file=path, place=f"column {heading!r}")
     return table
@@ -81,6 +84,20 @@ def outside_lon_lat(points: Floats) -> Bools:
     return np.asarray((np.abs(points) > (180, 90)).any(axis=1))
 
 
+def off_the_map(points: Floats, crs: str) -> Bools:
+    """Which points cannot be positions in this coordinate system."""
+    if crs == LOCAL:
+        return np.asarray(~(np.abs(points) < MAX_LOCAL_M).all(axis=1))
+    return np.asarray(~(np.abs(convert(points, crs, LON_LAT)) <= (180, 90)).all(axis=1))
+
+
+def refuse_far(table: Table, column: str, projection: Projection, points_m: Floats, row: Ints) -> None:
+    """Refuse the rows that have a point which cannot belong to this site."""
+    is_far = np.isin(np.arange(len(table)), row[~projection.is_near(points_m)])
+    problem = f"the position is over {MAX_RADIUS_M / 1000:,.0f} km from the rest of the site"
+    table.refuse(is_far, column, problem, "Check its signs, and that longitude and latitude are not swapped.")
+
+
 def positions(table: Table, crs: str) -> Floats:
     """Each row's position in the site's coordinates, from `lon, lat` or `x, y`."""
     is_lon_lat = "lon" in table or "lat" in table or (crs == LON_LAT and "x" not in table)
@@ -96,6 +113,8 @@ def positions(table: Table, crs: str) -> Floats:
         if is_lon_lat or crs == LON_LAT:
             remedy = 'Check the order of the columns. For metres, set crs = "local" in site.toml.'
             table.refuse(np.abs(values) > limit, column, "{value} is not in degrees", remedy)
-    if is_lon_lat and crs != LON_LAT:
-        return np.column_stack(Transformer.from_crs(LON_LAT, crs, always_xy=True).transform(*points.T))
+    points = convert(points, LON_LAT, crs) if is_lon_lat else points
+    table.refuse(
+        off_the_map(points, crs), columns[0], "{value} is off the map", "Check it, and crs in site.toml."
+    )
     return points

@@ -9,7 +9,8 @@ from brb.errors import InputError, did_you_mean
 from scheduler.site import cameras as camera_files
 from scheduler.site import columns
 from scheduler.site import roads as road_files
-from scheduler.site.model import Site
+from scheduler.site.changes import finish_change
+from scheduler.site.model import Camera, Site
 from scheduler.site.polygons import read_polygons
 from scheduler.site.projection import Projection
 from scheduler.site.settings import read_settings
@@ -21,6 +22,7 @@ def load_site(folder: str | Path, *, pending: Path | None = None) -> Site:
     Files in the folder `pending` stand in for their namesakes, to check a change before it is made.
     """
     folder = Path(folder)
+    finish_change(folder)
 
     def file(name: str) -> Path:
         return pending / name if pending and (pending / name).exists() else Path(folder, name)
@@ -48,11 +50,11 @@ def load_site(folder: str | Path, *, pending: Path | None = None) -> Site:
     )
     if file("turns.csv").exists():
         roads = road_files.with_banned_turns(roads, file("turns.csv"))
-    cameras = (
-        ()
-        if camera_table is None
-        else camera_files.build_cameras(camera_table, projection.to_metres(camera_points), settings.cameras)
-    )
+    cameras: tuple[Camera, ...] = ()
+    if camera_table is not None:
+        points_m, column = projection.to_metres(camera_points), "lon" if "lon" in camera_table else "x"
+        columns.refuse_far(camera_table, column, projection, points_m, np.arange(len(points_m)))
+        cameras = camera_files.build_cameras(camera_table, points_m, settings.cameras)
     if file("presets.csv").exists():
         cameras = camera_files.with_presets(cameras, file("presets.csv"))
     obstacles, privacy_zones = (

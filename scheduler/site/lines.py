@@ -1,15 +1,35 @@
-"""Operations on many lines at once, in metres."""
+"""Operations on many lines at once."""
+
+import re
 
 import numpy as np
 import shapely
-from scipy.spatial import KDTree
 
 from brb.arrays import Floats, Ints, Objects
 
+_SIMPLE_WKT = re.compile(r"\s*(MULTI)?(POINT|LINESTRING|POLYGON)", re.IGNORECASE)
 _STEP_M = 10.0
 _STEPS_TRIED = 8
 _MOST_STEPS = 5_000_000
 _POINTS_AT_ONCE = 100_000
+
+
+def parse_wkt(written: Objects) -> Objects:
+    """Flat shapes, None where the text is no WKT. GEOS recurses into collections, so those are not read."""
+    simple = [text if _SIMPLE_WKT.match(text) else None for text in written]
+    with np.errstate(all="ignore"):
+        shapes: Objects = shapely.force_2d(shapely.from_wkt(np.array(simple, dtype=object), "ignore"))
+    return shapes
+
+
+def merged(shapes: Objects) -> Objects:
+    """The shapes with the parts of each multi-line joined where they meet, if possible as they were drawn."""
+    shapes = shapes.copy()
+    for directed in (True, False):
+        is_multi = shapely.get_type_id(shapes) == shapely.GeometryType.MULTILINESTRING
+        with np.errstate(all="ignore"):
+            shapes[is_multi] = shapely.line_merge(shapes[is_multi], directed=directed)
+    return shapes
 
 
 def tips(lines: Objects) -> Floats:
@@ -46,6 +66,8 @@ def cut(lines: Objects, line: Ints, span_m: Floats, ends: Floats | None = None) 
 
 def nearest_line(lines: Objects, points: Floats, within_m: float) -> Ints:
     """The line nearest to each point, or -1 if none is that near."""
+    from scipy.spatial import KDTree  # loading a site needs no SciPy
+
     step_m = max(_STEP_M, np.nansum(shapely.length(lines)) / _MOST_STEPS)
     corners, owner = shapely.get_coordinates(lines, return_index=True)
     segments = np.flatnonzero(owner[1:] == owner[:-1])

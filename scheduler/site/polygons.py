@@ -1,60 +1,55 @@
 """Reads `obstacles.geojson` and `privacy.geojson`."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import shapely
-from shapely.errors import ShapelyError
-from shapely.geometry import shape
 
 from brb.arrays import Objects
 from brb.errors import InputError
-from brb.files import read_text
-from scheduler.site.columns import outside_lon_lat
-from scheduler.site.projection import LON_LAT, Projection
+from scheduler.site.columns import off_the_map, outside_lon_lat
+from scheduler.site.geojson_file import read_geojson
+from scheduler.site.projection import LOCAL, LON_LAT, Projection, convert, known_crs
 
-GEOJSON_LIMIT_MB = 1000
-
-
-def read_geojson(path: Path) -> tuple[dict[str, Any], list[Any]]:
-    """A GeoJSON document and its features."""
-    try:
-        document = json.loads(read_text(path, GEOJSON_LIMIT_MB))
-        return document, list(document.get("features", [document]))
-    except (json.JSONDecodeError, RecursionError, AttributeError, TypeError) as error:
-        raise InputError(f"this is not GeoJSON ({error})", "Export it again as GeoJSON.", file=path) from None
+_AREAS = (shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
 
 
-def read_features(path: Path) -> tuple[list[Any], Objects]:
-    """A file's features and their areas. A feature that is no polygon is refused, not dropped."""
-    _, features = read_geojson(path)
-    areas = [_area(feature, path, number) for number, feature in enumerate(features, start=1)]
-    return features, np.array(areas, dtype=object)
+def read_areas(path: Path, site_crs: str) -> tuple[list[dict[str, Any]], Objects]:
+    """Each feature's properties, and its area in degrees or local metres. Other shapes are refused."""
+    properties, areas, stated = read_geojson(path)
+    if (others := np.flatnonzero(~np.isin(shapely.get_type_id(areas), _AREAS))).size:
+        remedy = "Draw it as an area, or remove it."
+        raise InputError("this is not a polygon", remedy, file=path, place=f"feature {others[0] + 1}")
+    corners, feature = shapely.get_coordinates(areas, return_index=True)
+    crs = site_crs if site_crs == LOCAL or outside_lon_lat(corners).any() else LON_LAT
+    if stated and crs != LOCAL:
+        try:
+            crs = known_crs(stated)
+        except InputError as error:
+            raise InputError(error.problem, "Export it in EPSG:4326.", file=path) from None
+    if (is_off := off_the_map(corners, crs)).any() or (crs == LOCAL) != (site_crs == LOCAL):
+        raise InputError(
+            "the coordinates are off the map",
+            "Export it in EPSG:4326, with longitude before latitude.",
+            file=path,
+            place=f"feature {feature[is_off][0] + 1}" if is_off.any() else None,
+        )
+    return properties, areas if crs == LOCAL else shapely.set_coordinates(
+        areas, convert(corners, crs, LON_LAT)
+    )
 
 
 def read_polygons(path: Path, projection: Projection) -> tuple[shapely.Polygon, ...]:
     """A GeoJSON file's polygons in metres."""
-    features, areas = read_features(path)
-    if not features:
-        return ()
-    # GeoJSON is in degrees by its standard, but GIS programs also export it in a projection.
-    in_degrees = not outside_lon_lat(shapely.get_coordinates(areas)).any()
-    if not in_degrees and projection.crs == LON_LAT:
-        remedy = "Export it in EPSG:4326, with longitude before latitude."
-        raise InputError("the coordinates are not in degrees", remedy, file=path)
-    areas_m = shapely.transform(areas, projection.from_lon_lat if in_degrees else projection.to_metres)
-    parts = shapely.get_parts(shapely.make_valid(areas_m, method="structure", keep_collapsed=False))
+    areas_m = shapely.transform(read_areas(path, projection.crs)[1], projection.from_lon_lat)
+    corners_m, feature = shapely.get_coordinates(areas_m, return_index=True)
+    if (is_far := ~projection.is_near(corners_m)).any():
+        remedy = "Put longitude before latitude, or remove it."
+        raise InputError(
+            "it is far from the site", remedy, file=path, place=f"feature {feature[is_far][0] + 1}"
+        )
+    is_invalid = ~shapely.is_valid(areas_m)
+    areas_m[is_invalid] = shapely.make_valid(areas_m[is_invalid], method="structure", keep_collapsed=False)
+    parts = shapely.get_parts(areas_m)
     return tuple(parts[~shapely.is_empty(parts)])
-
-
-def _area(feature: object, path: Path, number: int) -> shapely.Geometry:
-    try:
-        area = shape(feature)
-    except (ShapelyError, AttributeError, LookupError, TypeError, ValueError):
-        area = None
-    if not isinstance(area, shapely.Polygon | shapely.MultiPolygon):
-        remedy = "Draw it as an area, or remove it."
-        raise InputError("this is not a polygon", remedy, file=path, place=f"feature {number}")
-    return area

@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from pyproj import Transformer
+from pyproj import CRS, Transformer
+from pyproj.exceptions import ProjError
 
-from brb.arrays import Floats
+from brb.arrays import Bools, Floats
+from brb.errors import InputError
 
 LOCAL = "local"
 LON_LAT = "EPSG:4326"
+MAX_RADIUS_M = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,10 @@ class Projection:
     @property
     def is_local(self) -> bool:
         return self.crs == LOCAL
+
+    def is_near(self, points_m: Floats) -> Bools:
+        """Which points are near enough to the centre for flat metres to hold."""
+        return np.asarray(self.is_local | (np.hypot(*points_m.T) <= MAX_RADIUS_M))
 
     def to_metres(self, points: Floats) -> Floats:
         return points if self.is_local else _transform(self._from_site, points, "FORWARD")
@@ -59,6 +66,31 @@ class Projection:
         lon, lat = self.centre_lon_lat
         flat = f"+proj=tmerc +lon_0={lon} +lat_0={lat} +datum=WGS84 +units=m"
         return Transformer.from_crs(crs, flat, always_xy=True)
+
+
+def convert(points: Floats, from_crs: str, to_crs: str) -> Floats:
+    """Points in another coordinate system. One that does not exist there is infinite."""
+    if from_crs == to_crs:
+        return points
+    return _transform(Transformer.from_crs(from_crs, to_crs, always_xy=True), points, "FORWARD")
+
+
+def known_crs(name: str) -> str:
+    """A name that is "local", or that of a system in which positions on a map can be given."""
+    if name.strip().casefold() == LOCAL:
+        return LOCAL
+    try:
+        crs = CRS.from_user_input(name)
+        if crs.equals(LON_LAT, ignore_axis_order=True):
+            return LON_LAT
+        if crs.is_geographic or crs.is_projected:
+            Transformer.from_crs(crs, LON_LAT)
+            return name
+    except (ProjError, ValueError, TypeError, AttributeError, RecursionError):
+        pass
+    raise InputError(
+        f"{name[:80]!r} is not a coordinate system", 'Write a code such as "EPSG:4326", or "local".'
+    )
 
 
 def _transform(transformer: Transformer, points: Floats, direction: str) -> Floats:

@@ -11,6 +11,7 @@ from brb.arrays import Ints, Objects
 from brb.errors import InputError
 from brb.tables import Table
 from scheduler.site import columns
+from scheduler.site.lines import merged, parse_wkt, tips
 from scheduler.site.model import Roads
 from scheduler.site.projection import LON_LAT, Projection
 
@@ -30,28 +31,29 @@ def read_road_table(path: Path) -> Table:
     table.require("from", "to")
     if not len(table):
         raise InputError("the file has a header but no roads", "Add a row for each road.", file=path)
-    if len(table) > MAX_ROADS:
-        problem = f"there are {len(table):,} roads, past the limit of {MAX_ROADS:,}"
-        raise InputError(problem, "Make a site for each district.", file=path)
+    check_road_count(len(table), path)
     return table
+
+
+def check_road_count(count: int, path: Path) -> None:
+    if count > MAX_ROADS:
+        problem = f"there are {count:,} roads, past the limit of {MAX_ROADS:,}"
+        raise InputError(problem, "Make a site for each district.", file=path)
 
 
 def parse_lines(table: Table, crs: str) -> Objects:
     """The `geometry` column as LineStrings in the site's coordinates, None where blank."""
     written = table.text("geometry")
-    with np.errstate(invalid="ignore"):
-        lines: Objects = shapely.force_2d(shapely.from_wkt(written, on_invalid="ignore"))
-    is_multi = shapely.get_type_id(lines) == shapely.GeometryType.MULTILINESTRING
-    lines[is_multi] = shapely.line_merge(lines[is_multi])
+    lines = merged(parse_wkt(written))
     is_line = (shapely.get_type_id(lines) == shapely.GeometryType.LINESTRING) & ~shapely.is_empty(lines)
     points, road = shapely.get_coordinates(lines, return_index=True)
     is_line[road[~np.isfinite(points).all(axis=1)]] = False
     remedy = "Write one line as WKT: LINESTRING (x y, x y)."
     table.refuse((written != "") & ~is_line, "geometry", "{value} is not a line", remedy)
-    if crs == LON_LAT:
-        is_outside = np.isin(np.arange(len(table)), road[columns.outside_lon_lat(points)])
-        remedy = 'Put longitude before latitude. For metres, set crs = "local" in site.toml.'
-        table.refuse(is_outside, "geometry", "{value} is not in degrees", remedy)
+    is_outside = np.isin(np.arange(len(table)), road[columns.off_the_map(points, crs)])
+    problem = "{value} is not in degrees" if crs == LON_LAT else "{value} is off the map"
+    remedy = 'Put longitude before latitude. For metres, set crs = "local" in site.toml.'
+    table.refuse(is_outside, "geometry", problem, remedy)
     return lines
 
 
@@ -62,7 +64,9 @@ def build_roads(table: Table, site_lines: Objects, projection: Projection) -> Ro
         )
     ends, junctions = pd.factorize(np.column_stack([table.text("from"), table.text("to")]).ravel())
     start, end = ends[0::2].astype(np.int64), ends[1::2].astype(np.int64)
-    lines = _running_from_start(shapely.transform(site_lines, projection.to_metres), start, end)
+    lines = shapely.transform(site_lines, projection.to_metres)
+    columns.refuse_far(table, "geometry", projection, *shapely.get_coordinates(lines, return_index=True))
+    lines = running_from_start(lines, start, end)
 
     length_m = columns.positive_numbers(table, "length_m")
     length_m = np.where(np.isnan(length_m), shapely.length(lines), length_m)
@@ -87,10 +91,10 @@ def build_roads(table: Table, site_lines: Objects, projection: Projection) -> Ro
     )
 
 
-def _running_from_start(lines: Objects, start: Ints, end: Ints) -> Objects:
+def running_from_start(lines: Objects, start: Ints, end: Ints) -> Objects:
     """Reverse the lines that were drawn from `to` to `from`, as the roads that they meet show."""
     drawn = np.flatnonzero(~shapely.is_missing(lines))
-    tips = np.stack([shapely.get_coordinates(shapely.get_point(lines[drawn], i)) for i in (0, -1)], axis=1)
+    ends_m = tips(lines[drawn])
     road, side = np.tile(np.arange(len(drawn)), 2), np.repeat([0, 1], len(drawn))
     junction = np.concatenate([start[drawn], end[drawn]])
     by_junction = np.argsort(junction, kind="stable")
@@ -100,7 +104,7 @@ def _running_from_start(lines: Objects, start: Ints, end: Ints) -> Objects:
         meets = (junction[here] == junction[there]) & (road[here] != road[there])
         here, there = here[meets], there[meets]
         as_drawn_m, reversed_m = (
-            np.linalg.norm(tips[road[there]] - tips[road[here], tip, None], axis=2).min(axis=1)
+            np.linalg.norm(ends_m[road[there]] - ends_m[road[here], tip, None], axis=2).min(axis=1)
             for tip in (side[here], 1 - side[here])
         )
         np.add.at(evidence_m, road[here], as_drawn_m - reversed_m)

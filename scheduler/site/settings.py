@@ -6,12 +6,10 @@ from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
 
 from pydantic import BeforeValidator, Field, field_validator
-from pyproj import CRS
-from pyproj.exceptions import CRSError
 
 from brb.errors import did_you_mean
 from scheduler.site.documents import Section, read_toml, validated
-from scheduler.site.projection import LOCAL
+from scheduler.site.projection import known_crs
 
 SETTINGS_LIMIT_MB = 1
 
@@ -74,6 +72,15 @@ class CameraSettings(Section):
     slew_dps: Positive = 60
 
 
+class TrackingSettings(Section):
+    frame_m: Annotated[float, Field(gt=0, le=1000)] = 10
+    """How much ground a following camera shows across."""
+    min_dwell_s: Annotated[float, Field(ge=0)] = 3
+    """How long a camera stays on a target that it has reached, unless it loses sight of it."""
+    look_ahead_s: Annotated[float, Field(ge=1, le=60)] = 8
+    """A picture this far ahead counts 1/e as much as one now."""
+
+
 class Settings(Section):
     format: Literal[1] = 1
     name: str = ""
@@ -89,17 +96,12 @@ class Settings(Section):
     patrol: PatrolSettings = PatrolSettings()
     intruder: IntruderSettings = IntruderSettings()
     cameras: CameraSettings = CameraSettings()
+    tracking: TrackingSettings = TrackingSettings()
 
     @field_validator("crs")
     @classmethod
     def _known_crs(cls, name: str) -> str:
-        if name.casefold() == LOCAL:
-            return LOCAL
-        try:
-            CRS.from_user_input(name)
-        except CRSError:
-            raise ValueError(f'{name!r} is not a coordinate system. Write "EPSG:4326" or "local".') from None
-        return name
+        return known_crs(name)
 
     @field_validator("timezone")
     @classmethod

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Sequence, Set
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,35 +10,36 @@ import numpy as np
 import pandas as pd
 import shapely
 import tomlkit
-from pyproj import Transformer
-from shapely.geometry import mapping
 
 from brb.arrays import Floats, Objects
 from brb.errors import InputError
-from brb.files import read_text, staged_files
-from brb.tables import write_csv
+from brb.files import read_text
+from brb.tables import Table, write_csv
 from scheduler.site import columns
-from scheduler.site.cameras import CAMERA_COLUMNS
+from scheduler.site.cameras import CAMERA_COLUMNS, PRESET_COLUMNS
+from scheduler.site.changes import change_site, finish_change
 from scheduler.site.folder import load_site
-from scheduler.site.importers.findings import Findings, LeftOut
-from scheduler.site.importers.merge import Versions
+from scheduler.site.importers.findings import RECORDS, Findings
+from scheduler.site.importers.merge import Versions, merge
+from scheduler.site.incidents import INCIDENT_COLUMNS
+from scheduler.site.lines import merged, parse_wkt
 from scheduler.site.model import Site
-from scheduler.site.polygons import read_features
+from scheduler.site.polygons import read_areas
 from scheduler.site.projection import LOCAL, LON_LAT, Projection
-from scheduler.site.roads import ROAD_COLUMNS, TURN_COLUMNS
+from scheduler.site.roads import ROAD_COLUMNS, TURN_COLUMNS, build_roads, parse_lines
 from scheduler.site.settings import SETTINGS_LIMIT_MB, Settings, parse_settings, read_settings
 
-RECORDS = "imported"
-"""The folder in a site that has each table as last imported, and the lists of what was left out."""
-
 _COLUMNS = {
-    "roads": (*ROAD_COLUMNS, "map_benefit"),
+    "roads": (*ROAD_COLUMNS[:-1], "map_benefit", "part_of", "geometry"),
+    "benefit": ("id", "benefit"),
     "turns": TURN_COLUMNS,
     "cameras": CAMERA_COLUMNS,
-    "incidents": ("time", *columns.POSITION_COLUMNS, "severity"),
+    "presets": PRESET_COLUMNS,
+    "incidents": INCIDENT_COLUMNS,
     "obstacles": ("id", "geometry", "properties"),
 }
-_TEXT = {"id", "name", "from", "to", "geometry", "properties", "kind", "time", *TURN_COLUMNS}
+_TEXT = {"id", "name", "from", "to", "part_of", "geometry", "properties", "kind", "time", "camera", "preset"}
+_TEXT |= set(TURN_COLUMNS)
 _FLAGS = ("oneway", "online")
 _NEW_SETTINGS = """\
 format = 1
@@ -58,18 +59,17 @@ class Draft:
             raise InputError(
                 "this is a file", "Give the site's folder first, then --roads FILE.", file=folder
             )
+        finish_change(folder)
         self.folder = folder
         path = folder / "site.toml"
-        self.is_new = not path.exists()
-        self.settings = Settings() if self.is_new else read_settings(path)
-        is_blank = self.is_new or not path.stat().st_size
+        is_new = not path.exists()
+        self.settings = Settings() if is_new else read_settings(path)
+        is_blank = is_new or not path.stat().st_size
         self._document = tomlkit.parse(_NEW_SETTINGS if is_blank else read_text(path, SETTINGS_LIMIT_MB))
-        self._settings_changed = self.is_new
+        self._settings_changed = is_new
         self._tables: dict[str, Versions] = {}
-        self._changed: set[str] = set()
-
-    def has_setting(self, name: str) -> bool:
-        return name in self._document
+        self._changed: dict[str, None] = {}
+        self._has_adopted = False
 
     def set(self, name: str, value: str) -> None:
         """Change a setting, keeping the file's comments and order."""
@@ -85,29 +85,55 @@ class Draft:
 
     def __setitem__(self, name: str, versions: Versions) -> None:
         self._tables[name] = versions
-        self._changed.add(name)
+        self._changed[name] = None
 
     @property
     def position_columns(self) -> list[str]:
         return ["lon", "lat"] if self.settings.crs == LON_LAT else ["x", "y"]
 
-    def points(self) -> Floats:
-        """Where the site's roads and cameras are, in its own coordinates."""
-        cameras = self["cameras"].current.reindex(columns=self.position_columns).to_numpy(dtype=np.float64)
-        return np.concatenate([shapely.get_coordinates(lines_of(self["roads"].current)), cameras])
+    def merge(
+        self,
+        name: str,
+        new: pd.DataFrame,
+        found: Findings | None,
+        key: Sequence[str] = ("id",),
+        *,
+        add: bool,
+        in_use: Collection[str] = (),
+    ) -> None:
+        is_update = len(self[name].current) > 0
+        self[name], changes = merge(self[name], new.reset_index(drop=True), key, add=add, in_use=in_use)
+        if found and is_update:
+            found.notes += changes.notes()
 
-    def from_crs(self, points: Floats, crs: str, file: Path) -> Floats:
-        """Points in the site's coordinates. The first file in an empty site decides if it is local."""
-        if crs == LOCAL and not self.has_setting("crs") and not len(self.points()):
+    def values(self, name: str, column: str) -> Set[str]:
+        """Every text that a column has, now or as last imported."""
+        return {text for table in self[name] for text in table.get(column, ())} - {""}
+
+    def shapes(self) -> Objects:
+        """The site's drawn roads and its cameras, in its own coordinates."""
+        cameras = self["cameras"].current.reindex(columns=self.position_columns).to_numpy(dtype=np.float64)
+        lines = lines_of(self["roads"].current)
+        return np.concatenate([lines[~shapely.is_missing(lines)], shapely.points(cameras)])
+
+    def points(self) -> Floats:
+        points: Floats = shapely.get_coordinates(self.shapes())
+        return points
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether it is settled if the site is on the globe or on a plan."""
+        has_rows = len(self["cameras"].current) or len(self["incidents"].current)
+        return self._has_adopted or "crs" in self._document or bool(has_rows or len(self.points()))
+
+    def adopt(self, crs: str, file: Path) -> None:
+        """Check that positions in `crs` can join the site. The first file decides if it is local."""
+        if crs == LOCAL and not self.is_placed:
             self.set("crs", LOCAL)
-        if crs == self.settings.crs:
-            return points
-        if LOCAL in (crs, self.settings.crs):
-            problem = f"the file's coordinates are {crs}, but the site's are {self.settings.crs}"
+        if (crs == LOCAL) != (self.settings.crs == LOCAL):
+            problem = f"the file's coordinates are {crs[:40]}, but the site's are {self.settings.crs}"
             raise InputError(problem, "Give the right --crs, or import it into a new site.", file=file)
-        return np.column_stack(
-            Transformer.from_crs(crs, self.settings.crs, always_xy=True).transform(*points.T)
-        )
+        self._has_adopted = True
 
     def projection(self, points: Floats) -> Projection:
         return Projection.around(self.settings.crs, points)
@@ -125,10 +151,11 @@ class Draft:
         with TemporaryDirectory() as scratch:
             pending = Path(scratch)
             (pending / RECORDS).mkdir()
-            for name, frame in self._outputs(findings):
-                write_csv(frame, pending / name)
-            if "obstacles" in self._changed:
-                _write_features(self["obstacles"].current, pending / "obstacles.geojson")
+            for name in self._changed:
+                self._write(name, pending)
+            lists = [found.tables() for found in findings]
+            for name in {name for tables in lists for name in tables}:
+                write_csv(pd.concat(tables[name] for tables in lists if name in tables), pending / name)
             if self._settings_changed:
                 (pending / "site.toml").write_text(tomlkit.dumps(self._document), encoding="utf-8")
             for target in (self.folder / path.relative_to(pending) for path in pending.rglob("*.*")):
@@ -142,21 +169,20 @@ class Draft:
                 problem = f"after this import, {error.problem}"
                 remedy = f"{error.remedy} The site is unchanged."
                 raise InputError(problem, remedy, file=file, place=error.place) from None
-            with staged_files(self.folder) as staged:
-                shutil.copytree(pending, staged, dirs_exist_ok=True)
+            change_site(self.folder, pending)
         return site
 
-    def _outputs(self, findings: list[Findings]) -> Iterator[tuple[str, pd.DataFrame]]:
-        for name in self._changed:
-            current, imported = (_tidy(frame, _COLUMNS[name]) for frame in self[name])
-            yield f"{RECORDS}/{name}.csv", imported
-            if name != "obstacles":
-                yield f"{name}.csv", current
-        for kind in {found.kind for found in findings}:
-            rows = [
-                (found.file.name, *row) for found in findings if found.kind == kind for row in found.left_out
-            ]
-            yield f"{RECORDS}/{kind}_left_out.csv", pd.DataFrame(rows, columns=["file", *LeftOut._fields])
+    def _write(self, name: str, folder: Path) -> None:
+        current, imported = self[name]
+        if not len(current) and not len(imported) and not (self.folder / RECORDS / f"{name}.csv").exists():
+            return
+        write_csv(_tidy(imported, _COLUMNS[name]), folder / RECORDS / f"{name}.csv")
+        if name == "obstacles":
+            _write_features(current, folder / "obstacles.geojson")
+        elif current.equals(imported):
+            shutil.copyfile(folder / RECORDS / f"{name}.csv", folder / f"{name}.csv")
+        elif name != "benefit":
+            write_csv(_tidy(current, _COLUMNS[name]), folder / f"{name}.csv")
 
     def _read(self, folder: Path, name: str) -> pd.DataFrame:
         """A table by its values, so that saving it again in a spreadsheet is no correction."""
@@ -177,16 +203,15 @@ class Draft:
             frame["id"] = np.array(columns.unique_ids(table, name[0]), dtype=object)
         if name == "roads":
             table.require("from", "to")
+            _check_roads(table, self.settings.crs)
+        if name in ("turns", "incidents"):
+            table.require(*(TURN_COLUMNS if name == "turns" else ["time"]))
         return pd.DataFrame(frame)
 
     def _obstacles(self) -> pd.DataFrame:
         if not (path := self.folder / "obstacles.geojson").exists():
             return pd.DataFrame()
-        features, areas = read_features(path)
-        if columns.outside_lon_lat(shapely.get_coordinates(areas)).any():
-            to_degrees = Transformer.from_crs(self.settings.crs, LON_LAT, always_xy=True).transform
-            areas = shapely.transform(areas, to_degrees, interleaved=False)
-        properties = [dict(feature.get("properties") or {}) for feature in features]
+        properties, areas = read_areas(path, self.settings.crs)
         return pd.DataFrame(
             {
                 "id": [str(known.pop("osm", None) or "") for known in properties],
@@ -202,25 +227,31 @@ def flag_text(flags: Objects) -> Objects:
 
 def lines_of(roads: pd.DataFrame) -> Objects:
     """A table's lines in the site's coordinates, None where it has none."""
-    written = roads["geometry"].to_numpy(dtype=object) if "geometry" in roads else np.full(len(roads), None)
-    lines: Objects = shapely.force_2d(shapely.from_wkt(written, on_invalid="ignore"))
-    is_multi = shapely.get_type_id(lines) == shapely.GeometryType.MULTILINESTRING
-    lines[is_multi] = shapely.line_merge(lines[is_multi])
-    return lines
+    return merged(parse_wkt(np.asarray(roads.get("geometry", [""] * len(roads)), dtype=object)))
+
+
+def _check_roads(table: Table, crs: str) -> None:
+    lines = parse_lines(table, crs)
+    build_roads(table, lines, Projection.around(crs, shapely.get_coordinates(lines)))
 
 
 def _tidy(frame: pd.DataFrame, order: tuple[str, ...]) -> pd.DataFrame:
     """The usual columns first, and whole numbers without a decimal point."""
-    whole = [key for key, cells in frame.select_dtypes("float").items() if (cells.dropna() % 1 == 0).all()]
+    whole = [
+        key
+        for key, cells in frame.select_dtypes("float").items()
+        if ((cells % 1 == 0) & (cells.abs() < 1e15) | cells.isna()).all()
+    ]
     ordered = [key for key in order if key in frame] + [key for key in frame if key not in order]
     return frame.astype(dict.fromkeys(whole, "Int64"))[ordered]
 
 
 def _write_features(obstacles: pd.DataFrame, path: Path) -> None:
-    def feature(osm_id: str, wkt: str, others: str) -> str:
-        properties = json.loads(others or "{}") | ({"osm": osm_id} if osm_id else {})
-        fields = {"type": "Feature", "properties": properties, "geometry": mapping(shapely.from_wkt(wkt))}
-        return json.dumps(fields, separators=(",", ":"))
+    def feature(osm_id: str, geometry: str, others: str) -> str:
+        properties = json.dumps(json.loads(others or "{}") | ({"osm": osm_id} if osm_id else {}))
+        return f'{{"type":"Feature","properties":{properties},"geometry":{geometry}}}'
 
-    lines = ",\n".join(map(feature, obstacles["id"], obstacles["geometry"], obstacles["properties"]))
+    areas = parse_wkt(obstacles["geometry"].to_numpy(dtype=object))
+    geometries = [json.dumps(area.__geo_interface__, separators=(",", ":")) for area in areas]
+    lines = ",\n".join(map(feature, obstacles["id"], geometries, obstacles["properties"]))
     path.write_text(f'{{"type":"FeatureCollection","features":[\n{lines}\n]}}\n', encoding="utf-8")

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from scheduler.site.importers.findings import listed
+
 
 class Versions(NamedTuple):
     """One of a site's tables. Text is blank where it is missing, and a number is NaN."""
@@ -40,11 +42,7 @@ class Changes(NamedTuple):
         }
         return [
             " ".join(f"{what}: {count:,}." for what, count in counts.items() if count) or "Nothing changed.",
-            *(
-                f"{what}: {len(ids):,} ({', '.join(ids[:8])}{', …' if len(ids) > 8 else ''})."
-                for what, ids in lists.items()
-                if ids
-            ),
+            *(f"{what}: {len(ids):,} ({listed(ids)})." for what, ids in lists.items() if ids),
         ]
 
 
@@ -57,7 +55,7 @@ def merge(
     in_use: Collection[str] = (),
 ) -> tuple[Versions, Changes]:
     """Merge cell by cell. Rows that `new` lacks go, unless `add` is set or their key is `in_use`."""
-    if before.current.empty:
+    if not len(before.current.columns):
         return Versions(new, new), Changes(len(new), 0, 0, [], [], 0)
     template = pd.concat([frame.head(0) for frame in (new, *before) if len(frame.columns)])
     current, imported, fresh = (_keyed(frame, template, key) for frame in (*before, new))
@@ -84,6 +82,12 @@ def merge(
         orphaned=current[key[0]][is_orphan].tolist(),
         still_deleted=int((is_absent & ~is_added).sum()),
     )
+
+
+def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """One table of several, blank in the columns that only some of them have."""
+    whole = pd.concat(frames, ignore_index=True)
+    return _rows(whole, whole.index)
 
 
 def _keyed(frame: pd.DataFrame, template: pd.DataFrame, key: Sequence[str]) -> pd.DataFrame:

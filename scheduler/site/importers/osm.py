@@ -30,7 +30,10 @@ class _Stretch:
 
 def roads_and_turns(extract: Extract) -> tuple[pd.DataFrame, pd.DataFrame, list[Findings]]:
     """Roads with lines in degrees and a `value_per_m`, and the turns that are banned between them."""
-    roads_found, turns_found = Findings("roads", extract.path), Findings("turns", extract.path)
+    roads_found, turns_found = (
+        Findings("roads", extract.path, "ways"),
+        Findings("turns", extract.path, "restrictions"),
+    )
     restrictions = [r for r in extract.relations if r.tags["type"].startswith("restriction")]
     via_nodes = {ref for r in restrictions for kind, ref, role in r.members if (kind, role) == ("n", "via")}
     stretches = _joined(_cut_at_junctions(list(_driven_runs(extract, roads_found)), via_nodes), via_nodes)
@@ -48,10 +51,7 @@ def roads_and_turns(extract: Extract) -> tuple[pd.DataFrame, pd.DataFrame, list[
         }
         for stretch in stretches
     )
-    roads_found.notes.append(
-        f"A metre of main road (tertiary and above) is worth {osm_tags.MAIN_ROAD_VALUE} of side street. "
-        "Where a speed limit is mapped, it is the road's speed."
-    )
+    roads_found.notes += [osm_tags.VALUE_NOTE, "Where a speed limit is mapped, it is the road's speed."]
     meeting = _by_junction(stretches)
     banned = [turn for rule in restrictions for turn in _banned_turns(rule, meeting, turns_found)]
     turns_found.kept = len(restrictions) - len(turns_found.left_out)
@@ -171,7 +171,7 @@ def _banned_turns(
 
 def buildings(extract: Extract) -> tuple[dict[str, shapely.Geometry], Findings]:
     """Outlines in degrees, by an id such as "w4711". Courtyards are holes."""
-    found, outlines = Findings("obstacles", extract.path), {}
+    found, outlines = Findings("obstacles", extract.path, "buildings"), {}
     mapped: list[tuple[str, Way | Relation, list[int]]] = [("way", w, [w.id]) for w in extract.ways.values()]
     for relation in extract.relations:
         if relation.tags["type"] == "multipolygon":

@@ -1,19 +1,26 @@
 """Reads the parts of an OpenStreetMap file that a site is made from."""
 
+import bz2
+import gzip
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from io import BufferedIOBase
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import osmium
 from osmium.filter import KeyFilter, TagFilter
 
 from brb.errors import InputError
-from brb.files import check_readable
+from brb.files import MEGABYTE, check_readable
+from brb.packed import check_unpacked_size, unpacking
 
 CREDIT = "© OpenStreetMap contributors, under the Open Database Licence (openstreetmap.org/copyright)"
 OSM_LIMIT_MB = 2000
 
-_FORMATS = {".osm": "osm", ".xml": "osm", ".gz": "osm.gz", ".bz2": "osm.bz2", ".pbf": "pbf"}
+_UNPACKERS: dict[str, Callable[[Path], BufferedIOBase]] = {".gz": gzip.GzipFile, ".bz2": bz2.BZ2File}
 
 LonLat = tuple[float, float]
 
@@ -47,38 +54,46 @@ class Extract:
 
 
 def is_osm(path: Path) -> bool:
-    return path.suffix.casefold() in _FORMATS
+    return path.suffix.casefold() in (".osm", ".xml", ".pbf", *_UNPACKERS)
 
 
 def read_extract(path: Path) -> Extract:
     """Highways, buildings and turn restrictions, in whatever order the file has them."""
+    with _opened(path) as file:
+        return Extract(path, *_ways_and_relations(file))
+
+
+def _ways_and_relations(file: osmium.io.File) -> tuple[dict[int, Way], list[Relation]]:
     relations = [
         Relation(found.id, dict(found.tags), [(m.type, m.ref, m.role) for m in found.members])
-        for found in _objects(path, osmium.osm.RELATION, KeyFilter("type"))
+        for found in _objects(file, osmium.osm.RELATION, KeyFilter("type"))
         if "building" in found.tags or found.tags["type"].startswith("restriction")
     ]
     outlines = {ref for r in relations if "building" in r.tags for kind, ref, _ in r.members if kind == "w"}
     locations = osmium.NodeLocationsForWays(osmium.index.create_map("flex_mem"))
     locations.ignore_errors()
-    list(_objects(path, osmium.osm.NODE, locations, osmium.filter.EntityFilter(osmium.osm.NOTHING)))
+    list(_objects(file, osmium.osm.NODE, locations, osmium.filter.EntityFilter(osmium.osm.NOTHING)))
     ways = {
         way.id: Way(way.id, dict(way.tags), *_nodes_of(way))
-        for way in _objects(path, osmium.osm.WAY, locations)
+        for way in _objects(file, osmium.osm.WAY, locations)
         if "highway" in way.tags or "building" in way.tags or way.id in outlines
     }
     # An editor numbers what is not uploaded yet below zero, where osmium's index does not reach.
     if any(min(way.nodes, default=0) < 0 for way in ways.values()):
         drafts = {
-            n.id: (n.lon, n.lat) for n in _objects(path, osmium.osm.NODE) if n.id < 0 and n.location.valid()
+            n.id: (n.lon, n.lat) for n in _objects(file, osmium.osm.NODE) if n.id < 0 and n.location.valid()
         }
         for way in ways.values():
             way.places[:] = map(drafts.get, way.nodes, way.places)
-    return Extract(path, ways, relations)
+    return ways, relations
 
 
 def tagged_nodes(path: Path, key: str, value: str) -> list[Node]:
-    found = _objects(path, osmium.osm.NODE, TagFilter((key, value)))
-    return [Node(node.id, dict(node.tags), (node.lon, node.lat)) for node in found if node.location.valid()]
+    with _opened(path) as file:
+        found = _objects(file, osmium.osm.NODE, TagFilter((key, value)))
+        return [
+            Node(node.id, dict(node.tags), (node.lon, node.lat)) for node in found if node.location.valid()
+        ]
 
 
 def _nodes_of(way: Any) -> tuple[list[int], list[LonLat | None]]:
@@ -86,15 +101,29 @@ def _nodes_of(way: Any) -> tuple[list[int], list[LonLat | None]]:
     return [ref for ref, _ in nodes], [(at.lon, at.lat) if at.valid() else None for _, at in nodes]
 
 
-def _objects(path: Path, kinds: Any, *filters: Any) -> Any:
+def _objects(file: osmium.io.File, kinds: Any, *filters: Any) -> Any:
+    reader = osmium.FileProcessor(file, kinds)
+    for step in filters:
+        reader.with_filter(step)
+    return reader
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[osmium.io.File]:
+    """The file for osmium. It is unpacked here, as osmium would do so for each pass, and without a limit."""
     check_readable(path, OSM_LIMIT_MB)
-    # An absolute path, since osmium hands a name that starts like a URL to curl.
-    file = osmium.io.File(str(path.resolve()), _FORMATS[path.suffix.casefold()])
-    try:
-        reader = osmium.FileProcessor(file, kinds)
-        for step in filters:
-            reader.with_filter(step)
-        yield from reader
-    except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
-        remedy = "Download it again as .osm, .osm.gz, .osm.bz2 or .osm.pbf."
-        raise InputError(f"this is not readable OpenStreetMap data ({error})", remedy, file=path) from None
+    suffix = path.suffix.casefold()
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        plain = Path(scratch, "unpacked") if suffix in _UNPACKERS else path
+        if suffix in _UNPACKERS:
+            with unpacking(path), _UNPACKERS[suffix](path) as packed, plain.open("wb") as unpacked:
+                while unpacked.write(packed.read(MEGABYTE)):
+                    check_unpacked_size(path, unpacked.tell(), OSM_LIMIT_MB)
+        try:
+            # An absolute path, since osmium hands a name that starts like a URL to curl.
+            yield osmium.io.File(str(plain.resolve()), "pbf" if suffix == ".pbf" else "osm")
+        except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
+            remedy = "Download it again as .osm, .osm.gz, .osm.bz2 or .osm.pbf."
+            raise InputError(
+                f"this is not readable OpenStreetMap data ({error})", remedy, file=path
+            ) from None

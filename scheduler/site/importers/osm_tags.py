@@ -8,6 +8,8 @@ Tags = Mapping[str, str]
 
 MAIN_ROAD_VALUE = 5
 """What a metre of main road is worth, in metres of side street."""
+VALUE_NOTE = f"A metre of main road (tertiary and above) is worth {MAIN_ROAD_VALUE} of side street."
+NOT_FOR_CARS = ("footway", "path", "cycleway", "steps", "pedestrian", "bridleway", "corridor", "platform")
 
 _MAIN_ROADS = ("motorway", "trunk", "primary", "secondary", "tertiary")
 _SIDE_STREETS = ("unclassified", "residential", "living_street", "road", "service")
@@ -25,10 +27,14 @@ class Street(NamedTuple):
     value_per_m: float
 
 
+def is_road_class(highway: str) -> bool:
+    return highway.casefold().removesuffix("_link") in _MAIN_ROADS + _SIDE_STREETS
+
+
 def why_not_driven(tags: Tags) -> str:
     """Why a `highway` is no road for a patrol car. Blank if it is one."""
     highway = tags["highway"]
-    if highway.removesuffix("_link") not in _MAIN_ROADS + _SIDE_STREETS:
+    if not is_road_class(highway):
         return "not a road for cars"
     if tags.get("area") == "yes":
         return "an area, not a line"

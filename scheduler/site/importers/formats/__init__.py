@@ -1,0 +1,1 @@
+"""Readers that turn each kind of file into a `Source`."""

@@ -1,0 +1,100 @@
+"""Reads what a city's list says about each road, other than where it runs."""
+
+import numpy as np
+import pandas as pd
+
+from brb.arrays import Bools, Floats, Ints
+from scheduler.site.importers import labels, osm_tags, words
+from scheduler.site.importers.intake import Intake
+
+_MPS_BY_FIELD = {"speed_mps": 1, "speed_kph": 1 / 3.6, "speed_mph": 0.44704}
+_LARGEST = 1e12
+
+
+def read_attributes(intake: Intake) -> pd.DataFrame:
+    """A row for each of the file's. `direction` is 1 as drawn, -1 against it, and 0 both ways."""
+    known = {"direction": _direction(intake), "speed_mps": _speed_mps(intake), "level": _level(intake)}
+    known |= _worth(intake)
+    return pd.DataFrame(
+        {"id": labels.read_ids(intake), "name": labels.read_names(intake, guess=False)} | known
+    )
+
+
+def numbers(intake: Intake, field: str, low: float, high: float = _LARGEST) -> Floats | None:
+    """A field's numbers, if it has a column. Those out of range are noted, and blank."""
+    if not (
+        key := intake.column(
+            field, lambda key: bool(np.isfinite(intake.sample.numbers(key, lenient=True)).any())
+        )
+    ):
+        return None
+    values = intake.table.numbers(key, lenient=True)
+    is_usable = (values >= low) & (values <= high)
+    intake.note_unusable(key, is_usable, "left blank")
+    return np.where(is_usable, values, np.nan)
+
+
+def _direction(intake: Intake) -> Ints:
+    def has_directions(key: str) -> bool:
+        examples = intake.examples(key)
+        known = sum(direction is not None for direction in words.directions(examples))
+        is_plain = "way" in key  # under "Direction", N may be north and 1 anything
+        return known > (0 if is_plain else 0.95 * len(examples)) and (is_plain or len(set(examples)) > 1)
+
+    if not (key := intake.column("oneway", has_directions)):
+        intake.found.notes.append(
+            "No one-way column was found (--column oneway=HEADING): all roads are two-way."
+        )
+        return np.zeros(len(intake.table), dtype=np.int64)
+    texts, codes = intake.distinct(key)
+    direction = np.array(words.directions(texts), dtype=np.float64)[codes]
+    intake.note_unusable(key, ~np.isnan(direction), "taken for two-way")
+    return np.nan_to_num(direction).astype(np.int64)
+
+
+def _speed_mps(intake: Intake) -> Floats:
+    for field in sorted(_MPS_BY_FIELD, key=lambda field: field not in intake.chosen):
+        if key := intake.column(field, lambda key: bool(intake.examples(key))):
+            texts, codes = intake.distinct(key)
+            speed_mps = (intake.table.numbers(key, lenient=True) * _MPS_BY_FIELD[field]).round(2)
+            with_unit = np.array([osm_tags.speed_mps(text[:20]) for text in texts], dtype=np.float64)[codes]
+            speed_mps = np.where(np.isnan(speed_mps), with_unit, speed_mps)
+            return np.where((speed_mps > 0) & (speed_mps < 100), speed_mps, np.nan)
+    for key in [key for key in intake.free_columns() if "speed" in key][:1]:
+        heading = intake.heading(key)
+        intake.found.notes.append(
+            f'{heading!r} names no unit. To use it: --column speed_kph="{heading}", or speed_mph.'
+        )
+    return np.full(len(intake.table), np.nan)
+
+
+def _level(intake: Intake) -> Ints:
+    def marked(field: str) -> Bools:
+        if not (key := intake.column(field)):
+            return np.zeros(len(intake.table), dtype=bool)
+        texts, codes = intake.distinct(key)
+        is_marked: Bools = np.array([bool(text) and words.yes_or_no(text) is not False for text in texts])[
+            codes
+        ]
+        return is_marked
+
+    if (level := numbers(intake, "level", -99, 99)) is not None:
+        return np.nan_to_num(level).round().astype(np.int64)
+    return np.where(marked("tunnel"), -1, marked("bridge"))
+
+
+def _worth(intake: Intake) -> dict[str, Floats]:
+    """The file's own benefit, or else a value for each metre."""
+    if not intake.chosen.get("value") and (benefit := numbers(intake, "benefit", 0)) is not None:
+        return {"benefit": np.nan_to_num(benefit / np.nanmax(benefit, initial=1), nan=1)}
+    if (value := numbers(intake, "value", 0)) is not None and (value > 0).any():
+        intake.found.notes.append(f"A metre of road is worth its {intake.found.columns['value']!r}.")
+        known = value[value > 0]  # a count of 0 is a road that was not counted, not one of no worth
+        return {"value_per_m": np.nan_to_num(np.maximum(value, known.min()), nan=np.median(known))}
+    if key := intake.column("class", lambda key: intake.share(key, osm_tags.is_road_class) > 0.3):
+        texts, codes = intake.distinct(key)
+        is_other = np.array([text.casefold() in osm_tags.NOT_FOR_CARS for text in texts])[codes]
+        intake.leave_out(is_other, "not a road for cars")
+        intake.found.notes.append(osm_tags.VALUE_NOTE)
+        return {"value_per_m": np.array([osm_tags.value_per_m(text.casefold()) for text in texts])[codes]}
+    return {"value_per_m": np.ones(len(intake.table))}

@@ -1,0 +1,111 @@
+"""What the words in a city's cells mean: states, kinds of camera, compass points, severities."""
+
+import re
+from collections.abc import Collection
+
+from brb.spelling import parse_number
+from scheduler.site.importers.vocabulary import folded
+
+# A word that ends in * stands for all that start so.
+_NO = "no n false f 0 not non nein nicht nee niet ei nej nao nie нет не"
+_YES = "yes y true t 1 x si sim oui ja kylla tak да"
+_OUT_OF_USE = (
+    f"{_NO} off offline out down dead void hors fuera fuori ausser buiten sin sem pois inactiv* inactif"
+    " inaktiv* inativ* inattiv* inoper* disab* discon* decommission* deactiv* desactiv* desativ* disattiv*"
+    " inactief unavail* remov* retir* abandon* desired planned propos* pending future construction geplant"
+    " previst* fault* fail* broken error defect* defekt* gestort storung averia* panne guast* maint* manten*"
+    " prevu* manuten* wartung repair* baja apagad* неактив* отключ* 离线 故障"
+)
+_IN_USE = (
+    f"{_YES} on online up ok live activ* actif actief aktiv* ativ* attiv* enabled operat* operac* working"
+    " running connected available existing installed normal service servicio servizio betrieb gebruik"
+    " funcion* fonction* funzion* kaytossa linea ligne актив* работа* 在线 正常"
+)
+_PTZ = "ptz pan dome domo movil mobile motoris* motoriz* schwenk* orientable brandeggi* panning поворот*"
+_FIXED = (
+    "fixed fix fixe fixa fixo fija fijo fissa fisso fest* static* estatic* statisch* bullet vast* kiintea"
+)
+_SEVERITIES = {
+    1: f"{_NO} none possible slight minor light low damage pdo leve leger* lieve leicht* licht*",
+    10: "fatal* killed death* dead mortal* mortel* fallecid* tue* todlich* getotet* dodelijk*",
+    3: "serious* severe major high incapacitating grave* schwer* ernstig* hospitalis*",
+    2: "moderate medium",
+}
+_COMPASS_WORDS = {
+    "n": "north northern nord norden norte noord norr pohjoinen",
+    "s": "south southern sud suden sued sur sul zuid syd etela",
+    "e": "east eastern est este leste ost osten oost ita",
+    "w": "west western westen ouest oeste ovest vast vest lansi",
+}
+_LETTER_BY_WORD = {word: letter for letter, words in _COMPASS_WORDS.items() for word in words.split()}
+_COMPASS_WORD = re.compile("|".join(sorted(_LETTER_BY_WORD, key=len, reverse=True)))
+_POINTS = ("n", "nne", "ne", "ene", "e", "ese", "se", "sse", "s", "ssw", "sw", "wsw", "w", "wnw", "nw", "nnw")
+_SPELT_TOGETHER = {"noroeste": "nw", "noreste": "ne", "suroeste": "sw", "sureste": "se"}
+
+
+def _says(text: str, listed: str) -> bool:
+    stems = tuple(word[:-1] for word in listed.split() if word.endswith("*"))
+    return any(word in listed.split() or word.startswith(stems) for word in folded(text))
+
+
+def yes_or_no(text: str) -> bool | None:
+    word = " ".join(folded(text.removesuffix(".0")))
+    return True if word in _YES.split() else False if word in _NO.split() else None
+
+
+def is_in_use(status: str) -> bool | None:
+    """None if the status is no word that is known."""
+    if not any(letter.isalpha() for letter in status):
+        return yes_or_no(status)
+    if folded(status) == ["n", "a"]:
+        return None
+    words = re.sub(r"\d", " ", status)
+    return False if _says(words, _OUT_OF_USE) else True if _says(words, _IN_USE) else None
+
+
+def camera_kind(text: str) -> str:
+    """ "ptz", "fixed", or blank. A "fixed dome" is fixed."""
+    is_denied = _says(text, "non not no") and _says(text, "ptz")
+    return "fixed" if is_denied or _says(text, _FIXED) else "ptz" if _says(text, _PTZ) else ""
+
+
+def severity_weight(text: str) -> int | None:
+    words = re.sub(r"\d", " ", text)
+    return next((weight for weight, listed in _SEVERITIES.items() if _says(words, listed)), None)
+
+
+def headings_deg(texts: Collection[str]) -> list[float | None]:
+    """Degrees or compass points. O is east beside a W (Ost), and west beside an E (Ouest, Oeste)."""
+    points = [_compass_letters(text) for text in texts]
+    letters = {letter for point in points if re.fullmatch("[nsewo]{1,3}", point) for letter in point}
+    o_means = {frozenset("w"): "e", frozenset("e"): "w"}.get(frozenset(letters & {"e", "w"}), "o")
+    points = [point.replace("o", o_means) for point in points]
+    return [
+        22.5 * _POINTS.index(point)
+        if point in _POINTS
+        else parse_number(re.sub(r"°|deg\w*", "", text.lower()))
+        for text, point in zip(texts, points, strict=True)
+    ]
+
+
+def _compass_letters(text: str) -> str:
+    whole = re.sub("^(facing|looking|towards?)|(bound|wards?|facing|b)$", "", "".join(folded(text)))
+    return _SPELT_TOGETHER.get(whole) or _COMPASS_WORD.sub(lambda word: _LETTER_BY_WORD[word[0]], whole)
+
+
+def directions(texts: Collection[str]) -> list[int | None]:
+    """1 if driven only as drawn, -1 if only against it, 0 both ways. Beside a B, F and T are from and to."""
+    known: dict[str, int | None] = dict.fromkeys(
+        ("ft", "w", "with", "forward", "positive", "oneway", "direct"), 1
+    )
+    known |= dict.fromkeys(("tf", "a", "against", "backward", "negative", "reverse", "inverse"), -1)
+    known |= dict.fromkeys(("", "b", "both", "twoway", "tw", "2", "double", "doble"), 0)
+    words = ["".join(folded(text.removesuffix(".0"))) for text in texts]
+    if "b" in words:
+        known |= {"f": 1, "t": -1}
+    elif "w" in words:  # New York's with, against and two-way; alone, a W might be west
+        known |= {"t": 0} if "t" in words or "a" in words else {"w": None}
+    return [
+        -1 if parse_number(text) == -1 else known.get(word, {True: 1, False: 0, None: None}[yes_or_no(text)])
+        for text, word in zip(texts, words, strict=True)
+    ]
