@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from brb.checks import check as check
+    from brb.differences import Difference as Difference
     from brb.differences import diff as diff
     from brb.document import from_dict as from_dict
     from brb.document import to_dict as to_dict
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Attribute": "model",
     "BeliefRuleRegressor": "estimator",
+    "Difference": "differences",
     "Inference": "inference",
     "InputError": "errors",
     "Interval": "inputs",

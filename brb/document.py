@@ -40,7 +40,7 @@ _LOCKED = {
 
 
 def from_dict(document: Mapping[str, Any], like: RuleBase | None = None) -> RuleBase:
-    """The base that a document describes, with the comments of `like`. Raises `InputError` with every error."""
+    """The base that a document describes, with the comments of `like`. Raises `InputError`."""
     base, problems = read_document(document)
     raise_errors([problem.located(None) for problem in problems])
     return replace(base, comments=like.comments) if like else base
@@ -58,7 +58,7 @@ def to_dict(base: RuleBase) -> dict[str, Any]:
 
 
 def _base_document(base: RuleBase) -> dict[str, Any]:
-    grades = dict(zip(base.output.grades, map(_tidy, base.output.utilities), strict=True))
+    grades = dict(zip(base.output.grades, map(tidy, base.output.utilities), strict=True))
     return {
         **_unless_default(name=(base.name, ""), description=(base.description, "")),
         "attributes": {attribute.name: _attribute_document(attribute) for attribute in base.attributes},
@@ -70,9 +70,9 @@ def _base_document(base: RuleBase) -> dict[str, Any]:
         "rules": [
             {
                 "if": base.conditions_of(rule),
-                "then": {grade: _tidy(belief) for grade, belief in base.beliefs_of(rule).items()},
+                "then": {grade: tidy(belief) for grade, belief in base.beliefs_of(rule).items()},
                 **_unless_default(
-                    weight=(_tidy(rule.weight), 1), locked=(rule.locked, False), note=(rule.note, "")
+                    weight=(tidy(rule.weight), 1), locked=(rule.locked, False), note=(rule.note, "")
                 ),
             }
             for rule in base.rules
@@ -83,22 +83,23 @@ def _base_document(base: RuleBase) -> dict[str, Any]:
 def _attribute_document(attribute: Attribute) -> dict[str, Any]:
     document = _unless_default(
         unit=(attribute.unit, ""),
-        valid=([_tidy(end) for end in attribute.valid], [-math.inf, math.inf]),
-        weight=(_tidy(attribute.weight), 1),
+        valid=([tidy(end) for end in attribute.valid], [-math.inf, math.inf]),
+        weight=(tidy(attribute.weight), 1),
         trend=(attribute.trend, None),
     )
     if attribute.source:
         return {**document, "from": _base_document(attribute.source)}
     if attribute.is_category:
         return {**document, "terms": list(attribute.terms)}
-    return {**document, "terms": dict(zip(attribute.terms, map(_tidy, attribute.positions), strict=True))}
+    return {**document, "terms": dict(zip(attribute.terms, map(tidy, attribute.positions), strict=True))}
 
 
 def _unless_default(**settings: tuple[object, object]) -> dict[str, Any]:
     return {key: value for key, (value, default) in settings.items() if value != default}
 
 
-def _tidy(number: float) -> float:
+def tidy(number: float) -> float:
+    """A whole number without its ".0"."""
     return int(number) if abs(number) < 1e15 and number == int(number) else float(number)
 
 
@@ -207,7 +208,7 @@ class _Reader:
                     "number",
                     (*path, each.name, "weight"),
                     f"a weight of {each.weight:g} would make the score jump at every term",
-                    f"Give at least {LEAST_ATTRIBUTE_WEIGHT:.0%} of the largest weight, or remove the attribute.",
+                    f"Give at least {LEAST_ATTRIBUTE_WEIGHT:.0%} of the largest weight, or remove it.",
                 )
         return attributes
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -76,22 +75,17 @@ def explain(base: RuleBase, x: Any) -> Explanation:
     cases = _cases(base, low[0], high[0]) if high is not None and is_open.any() else low
     spreads = {name: np.repeat(degrees, len(cases), axis=0) for name, degrees in spreads.items()}
 
-    ranked = sorted(zip(base.output.utilities, base.output.grades, strict=True))
-    starts = [(worse[0] + better[0]) / 2 for worse, better in pairwise(ranked)]
-    rank = sum(score >= start for start in starts)
-    threshold = starts[rank] if rank < len(starts) else None
+    threshold, next_grade = next(
+        (each for each in base.output.grade_starts() if each[0] > score), (None, None)
+    )
     movable = [each for each, opened in zip(base.inputs, is_open, strict=True) if not opened]
     steps = [] if threshold is None else [_step(base, row, each, threshold) for each in movable]
     return Explanation(
-        score=score,
-        lower=float(found.lower[0]),
-        upper=float(found.upper[0]),
-        ignorance=float(found.ignorance[0]),
-        beliefs=dict(zip(found.grades, found.beliefs[0].tolist(), strict=True)),
-        grade=ranked[rank][1],
+        **found.row(0),
+        grade=base.output.grade_of(score),
         unknown=tuple(name for name, opened in zip(base.input_names, is_open, strict=True) if opened),
         fired=tuple(_firings(base, cases, spreads, "")),
-        next_grade=None if threshold is None else ranked[rank + 1][1],
+        next_grade=next_grade,
         next_grade_from=threshold,
         steps=tuple(step for _, step in sorted(filter(None, steps), key=lambda sized: sized[0])),
     )

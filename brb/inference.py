@@ -33,6 +33,13 @@ class Inference:
     ignorance: Floats
     grades: tuple[str, ...]
 
+    def row(self, position: int) -> dict[str, Any]:
+        """One row's results as plain data, with the beliefs by grade."""
+        numbers = {
+            key: float(getattr(self, key)[position]) for key in ("score", "lower", "upper", "ignorance")
+        }
+        return numbers | {"beliefs": dict(zip(self.grades, self.beliefs[position].tolist(), strict=True))}
+
 
 class Engine:
     """A rule base made ready to run. It is safe to share between threads."""
@@ -142,7 +149,7 @@ class Engine:
             results[:, 0] = found[:, LOWER] + upper_share * (found[:, UPPER] - found[:, LOWER])
 
     def open_up(self, columns: list[Column], rows: slice, low: Floats) -> tuple[Floats | None, Spreads]:
-        """Check the values, and turn the missing ones in `low` into intervals. Returns the intervals' ends."""
+        """Check the values, and turn missing ones in `low` into intervals. Returns the intervals' ends."""
         high, spreads = None, {}
         for position, (attribute, column) in enumerate(zip(self.base.inputs, columns, strict=True)):
             starts = _part(column.low, rows)
@@ -160,7 +167,7 @@ class Engine:
         return high, spreads
 
     def conclude(self, points: Floats, spreads: Spreads, width: int) -> Floats:
-        """A table of results for known inputs. The ignorance of a feeding base may lie on any of its grades."""
+        """A table of results for known inputs. A feeding base's ignorance may lie on any of its grades."""
         low, own_spreads = self.own_inputs(points, spreads)
         high = None
         for position, attribute in enumerate(self.base.attributes):

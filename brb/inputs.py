@@ -197,8 +197,8 @@ def _read_point(cell: Any, attribute: Attribute) -> float:
     if isinstance(cell, Real) and not attribute.is_category:
         return float(cell)
     name = name_of(cell)
-    is_number = not attribute.is_category and name not in attribute.terms
-    if is_number and (number := parse_number(name)) is not None:
+    written = name.removesuffix("%") if attribute.unit == "%" else name
+    if not attribute.is_category and (number := parse_number(written)) is not None:
         return number
     if (term := find_name(name, attribute.terms)) is not None:
         return attribute.positions[term]

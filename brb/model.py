@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -56,6 +57,15 @@ class Output:
     grades: tuple[str, ...]
     utilities: tuple[float, ...]
     unit: str = ""
+
+    def grade_of(self, score: float) -> str:
+        """The grade whose utility is nearest to a score. Halfway, it is the better one."""
+        return next(grade for start, grade in reversed(self.grade_starts()) if score >= start)
+
+    def grade_starts(self) -> list[tuple[float, str]]:
+        """From the worst grade up: the score from which each is the nearest."""
+        ranked = [(-math.inf, ""), *sorted(zip(self.utilities, self.grades, strict=True))]
+        return [((worse + utility) / 2, grade) for (worse, _), (utility, grade) in pairwise(ranked)]
 
     def utility_of(self, beliefs: Sequence[float]) -> float:
         """The score of beliefs over the grades. Their ignorance counts as halfway."""

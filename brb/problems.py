@@ -1,12 +1,13 @@
 """What can be wrong with a rule base, and where."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import NamedTuple
 
 from brb.comments import Comment
 from brb.errors import InputError
+from brb.spelling import folded
 
 KeyPath = tuple[str | int, ...]
 """The keys and list positions that lead to a value in a rule document."""
@@ -51,6 +52,18 @@ def describe_path(path: KeyPath) -> str:
     steps = [f"rule {step + 1}" if isinstance(step, int) else step for step in path]
     is_implied = [isinstance(following, int) for following in (*path[1:], "")]
     return " > ".join(step for step, skip in zip(steps, is_implied, strict=False) if not skip)
+
+
+def nearest_place(places: Mapping[KeyPath, str], path: KeyPath) -> str:
+    """The place of a value, or of the nearest thing that holds it. The keys of `places` are folded."""
+    path = folded_path(path)
+    while path and path not in places:
+        path = path[:-1]
+    return places.get(path, "")
+
+
+def folded_path(path: KeyPath) -> KeyPath:
+    return tuple(step if isinstance(step, int) else folded(step) for step in path)
 
 
 def raise_errors(problems: Sequence[Problem], file: str | PathLike[str] | None = None) -> None:

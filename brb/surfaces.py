@@ -34,7 +34,7 @@ def surface(
     at: Mapping[str, Any] | None = None,
     steps: int = 60,
 ) -> Surface:
-    """Vary `x` and `y`, by default the first two inputs that `at` leaves. Others stay at their middle term."""
+    """Vary `x` and `y`, by default the first two inputs that `at` leaves. Others take their middle term."""
     held = {base.input(name).name: value for name, value in (at or {}).items()}
     chosen = [base.input(name) if name else None for name in (x, y)]
     spare = iter(each for each in base.inputs if each not in chosen and each.name not in held)

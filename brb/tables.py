@@ -1,38 +1,32 @@
 """Reads CSV files and workbooks as people save them, and writes CSV that is safe in a spreadsheet."""
 
-import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from zipfile import is_zipfile
+from typing import TextIO
 
 import numpy as np
 import pandas as pd
 
 from brb.arrays import Bools, Floats, Objects
 from brb.errors import InputError, did_you_mean
-from brb.files import check_readable, read_text
-from brb.packed import check_archive, unpacking
+from brb.grids import HEAD_ROWS, count_named, is_workbook, read_grid
+from brb.grids import TABLE_LIMIT_MB as TABLE_LIMIT_MB
+from brb.grids import WORKBOOK_SUFFIXES as WORKBOOK_SUFFIXES
+from brb.grids import sheet_names as sheet_names
 from brb.spelling import BLANKS
 from brb.spelling import column_key as column_key
 
-TABLE_LIMIT_MB = 1000
-WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
-
-_SEPARATORS = ",;\t|"
-_HEAD_ROWS = 60
-_HEAD_CHARACTERS = 130_000  # under the csv module's limit for one field
 _FLAGS = {
     **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y", "on", "x"), True),
     **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", "off"), False),
 }
 _FORMULA = r"[=+\-@\t\r]"
+_NEEDS_GUARD = re.compile(rf"(?![+-]?[0-9.,]+(?:[eE][+-]?[0-9]+)?%?\Z)'*{_FORMULA}")
 _GROUPED = {mark: rf"[+-]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+" for mark in ".,"}
 _OTHER_MARK = {".": ",", ",": "."}
 
@@ -137,6 +131,8 @@ class Table:
             mark = "."
         group = _OTHER_MARK[mark]
         is_grouped = digits.str.fullmatch(rf"{_GROUPED[group]}(?:\{mark}\d*)?")
+        if is_workbook(self.path):  # its number cells have a point, whatever is typed in the others
+            is_grouped &= ~digits.str.fullmatch(r"[+-]?\d+\.\d+")
         digits = digits.mask(is_grouped, digits.str.replace(group, "")).str.replace(",", ".")
         is_number = digits.str.fullmatch(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?")
         if not lenient:
@@ -177,15 +173,11 @@ def read_table(
 ) -> Table:
     """Read a CSV file or a workbook's sheet. `expected` names help to find the header, and may not repeat."""
     keys = {column_key(column) for column in expected}
-    if path.suffix.casefold() in WORKBOOK_SUFFIXES:
-        separator, grid = ",", _workbook_grid(path, sheet)
-    else:
-        separator, grid = _csv_grid(path, keys)
-    grid.index = pd.RangeIndex(1, len(grid) + 1)
+    separator, grid = read_grid(path, keys, sheet)
     grid = grid[_rows_with_content(grid)]
     if grid.empty:
         raise InputError("the file is empty", "Fill it in, or save it again.", file=path)
-    header = _header_position(grid.head(_HEAD_ROWS).to_numpy().tolist(), keys)
+    header = _header_position(grid.head(HEAD_ROWS).to_numpy().tolist(), keys)
     body = grid.iloc[header + 1 :]
     headings = [heading.strip() for heading in grid.iloc[header]]
     last_named = max(position for position, heading in enumerate(headings) if heading)
@@ -213,86 +205,43 @@ def _rows_with_content(grid: pd.DataFrame) -> Bools:
     return has_content
 
 
-def sheet_names(path: Path) -> list[str]:
-    with _workbook(path) as workbook:
-        return list(workbook.sheet_names)
-
-
-def _workbook_grid(path: Path, sheet: str | int) -> pd.DataFrame:
-    with _workbook(path) as workbook:
-        return workbook.parse(sheet, header=None, dtype=str, keep_default_na=False).fillna("").astype(object)
-
-
-@contextmanager
-def _workbook(path: Path) -> Iterator[pd.ExcelFile]:
-    check_readable(path, TABLE_LIMIT_MB)
-    remedy = "Save it again as .xlsx, with no password."
-    if not is_zipfile(path):
-        raise InputError("this is not a readable workbook", remedy, file=path)
-    check_archive(path, TABLE_LIMIT_MB)
-    with unpacking(path):
-        try:
-            with pd.ExcelFile(path, engine="openpyxl") as workbook:
-                yield workbook
-        except (LookupError, SyntaxError, TypeError, ValueError):
-            raise InputError("this is not a readable workbook", remedy, file=path) from None
-
-
-def _csv_grid(path: Path, keys: set[str]) -> tuple[str, pd.DataFrame]:
-    text = read_text(path, TABLE_LIMIT_MB)
-    if "\0" in text:
-        raise InputError("this is not UTF-8 text", "Save it as CSV UTF-8 or as .xlsx.", file=path)
-    heads = {}
-    for separator in _SEPARATORS:
-        rows = csv.reader(io.StringIO(text[:_HEAD_CHARACTERS]), delimiter=separator, skipinitialspace=True)
-        heads[separator] = list(islice(filter(None, rows), _HEAD_ROWS)) or [[""]]
-    separator = max(heads, key=lambda candidate: _separator_fit(heads[candidate], keys))
-    try:
-        return separator, pd.read_csv(
-            io.BytesIO(text.encode()),
-            sep=separator,
-            names=range(max(map(len, heads[separator]))),
-            dtype=object,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    except pd.errors.ParserError as error:
-        raise InputError(
-            f"the table is not valid CSV ({str(error).split('error: ')[-1].strip()})",
-            f"Close every quote, and put quotes around text that contains {separator!r}.",
-            file=path,
-        ) from None
-
-
-def _matches(row: list[str], keys: set[str]) -> int:
-    return len(keys.intersection(column_key(cell) for cell in row if len(cell) < 200))
-
-
-def _separator_fit(rows: list[list[str]], keys: set[str]) -> tuple[int, int, int]:
-    """A separator fits if it reveals the expected names, then if it cuts many rows to one width."""
-    width, count = Counter(map(len, rows)).most_common(1)[0]
-    whole_cell_named = width == 1 and any(_matches(row, keys) for row in rows)
-    return max(_matches(row, keys) for row in rows), count if width > 1 or whole_cell_named else 0, width
-
-
 def _header_position(rows: list[list[str]], keys: set[str]) -> int:
     """The header is the first row that is about as full as any, and names most of what is expected."""
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     return max(
         range(len(rows)),
-        key=lambda row: (_matches(rows[row], keys), filled[row] > 0.6 * max(filled), -row),
+        key=lambda row: (count_named(rows[row], keys), filled[row] > 0.6 * max(filled), -row),
     )
 
 
-def write_csv(frame: pd.DataFrame, path: Path | io.StringIO) -> None:
-    """Write CSV in which no text runs as a formula: such text gets a leading ', which reading removes."""
-    needs_guard = re.compile(rf"(?![+-]?[0-9.]+$)'*{_FORMULA}").match
+def guarded(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading ', which reading removes."""
+    return f"'{text}" if _NEEDS_GUARD.match(text) else text
 
-    def guarded(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and needs_guard(cell) else cell
 
-    safe = frame.rename(columns=guarded)
+def write_csv(frame: pd.DataFrame, path: Path | TextIO) -> None:
+    """Write CSV in which no text runs as a formula."""
+
+    def safe_cell(cell: object) -> object:
+        return guarded(cell) if isinstance(cell, str) else cell
+
+    safe = frame.rename(columns=safe_cell)
     for column in safe.select_dtypes(include=["object", "str"]):
-        safe[column] = safe[column].map(guarded)
+        safe[column] = safe[column].map(safe_cell)
     safe.to_csv(path, index=False, lineterminator="\n")
+
+
+def csv_lines(texts: Sequence[list[str]], numbers: Sequence[list[str]] = ()) -> str:
+    """Rows from columns of cells as they stand in a file, then columns of written numbers. For large tables."""
+    return "\n".join(map(",".join, zip(*map(_safe_cells, texts), *numbers, strict=True))) + "\n"
+
+
+def _safe_cells(cells: list[str]) -> list[str]:
+    joined = "\0" + "\0".join(cells) + "\0"
+    if any(f"\0{start}" in joined for start in "=+@\t\r") or re.search(r"\0-(?![0-9.]+\0)", joined):
+        cells = [cell if cell[:1] == "'" else guarded(cell) for cell in cells]
+    if any(mark in joined for mark in ',"\r\n'):
+        return [
+            '"' + cell.replace('"', '""') + '"' if re.search('[,"\r\n]', cell) else cell for cell in cells
+        ]
+    return cells

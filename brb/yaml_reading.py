@@ -11,8 +11,7 @@ import yaml
 
 from brb.comments import END, Comment, place_within
 from brb.errors import InputError
-from brb.problems import KeyPath, Problem, Reading
-from brb.spelling import folded
+from brb.problems import KeyPath, Problem, Reading, folded_path, nearest_place
 
 MOST_NESTING = 64
 MOST_VALUES = 1_000_000
@@ -56,7 +55,7 @@ class _Builder:
         self.stack = [_Open(self.root, ())]
         self.anchors: dict[str, Any] = {}
         self.starts: list[tuple[KeyPath, int]] = []
-        self.line_by_path: dict[KeyPath, int] = {}
+        self.places: dict[KeyPath, str] = {}
         self.text_ends: dict[int, float] = {}
         """For each line, the column at which its last scalar ends. A `#` before that is no comment."""
 
@@ -123,12 +122,9 @@ class _Builder:
             self.anchors[opened.anchor] = opened.node
 
     def locate(self, path: KeyPath) -> str:
-        if not self.line_by_path:
-            self.line_by_path = {_folded_path(each): line for each, line in self.starts}
-        path = _folded_path(path)
-        while path and path not in self.line_by_path:
-            path = path[:-1]
-        return f"line {self.line_by_path[path] + 1}" if path else ""
+        if not self.places:
+            self.places = {folded_path(each): f"line {line + 1}" for each, line in self.starts}
+        return nearest_place(self.places, path)
 
     def comments(self, text: str, document: Any) -> tuple[Comment, ...]:
         """A comment belongs to the setting that starts on its line, or else to the next one."""
@@ -159,10 +155,6 @@ def _place(node: Any, path: KeyPath) -> str:
             break
         place = place_within(place, step, node)
     return place
-
-
-def _folded_path(path: KeyPath) -> KeyPath:
-    return tuple(step if isinstance(step, int) else folded(step) for step in path)
 
 
 def _error(problem: str, line: int, remedy: str = "Check that this is a rule base.") -> InputError:
