@@ -12,7 +12,7 @@ from brb.progress import Progress, silent
 from scheduler.cameras.planner import CameraPlan, CameraPlanner
 from scheduler.patrol.planner import PatrolPlanner
 from scheduler.planning.plan import camera_need, deploy, patrol_planner
-from scheduler.planning.results import Deployment, Plan, Summary
+from scheduler.planning.results import Deployment, Summary
 from scheduler.planning.scenario import Scenario
 from scheduler.planning.shift import Shift
 from scheduler.site.model import Site
@@ -118,17 +118,17 @@ class WhatIf:
     """Plans a site once, then answers any number of questions about it."""
 
     def __init__(
-        self, site: Site, shift: Shift | None = None, progress: Progress = silent, *, plan: Plan | None = None
+        self,
+        site: Site,
+        shift: Shift | None = None,
+        progress: Progress = silent,
+        *,
+        today: Standing | None = None,
     ) -> None:
-        """Pass the site's `plan`, if one is at hand, to start from it."""
+        """Pass `today` if the site has been planned already."""
         shift = shift or Shift(seed=0)
         self._progress = progress
-        if plan and plan.cameras:
-            self.today = Standing(
-                site, replace(shift, seed=plan.seed), plan.cameras, plan.patrols, plan.chosen
-            )
-        else:
-            self.today = Standing.planned(site, shift, CameraPlanner(site, progress), progress)
+        self.today = today or Standing.planned(site, shift, CameraPlanner(site, progress), progress)
 
     def compare(self, scenario: Scenario) -> Comparison:
         today = self.today
