@@ -227,7 +227,10 @@ class _Reader:
                     "layout", (*path, "terms"), "the terms are the feeding base's grades", "Remove `terms`."
                 )
             source = self.base(settings["from"], (*path, "from"))
-            terms = {grade: float(at) for at, grade in enumerate(_worst_first(source.output))}
+            terms = {
+                grade: float(at)
+                for at, grade in enumerate(source.output.as_attribute().terms if source.output.grades else ())
+            }
         elif isinstance(given, list | tuple):
             terms = self.categories(given, (*path, "terms"))
         else:
@@ -374,7 +377,3 @@ class _Reader:
 
 def _scale_of(attribute: Attribute) -> tuple[object, ...]:
     return attribute.terms, attribute.positions, attribute.is_category, attribute.valid
-
-
-def _worst_first(output: Output) -> list[str]:
-    return [grade for _, grade in sorted(zip(output.utilities, output.grades, strict=True))]

@@ -58,6 +58,11 @@ class Output:
     utilities: tuple[float, ...]
     unit: str = ""
 
+    def as_attribute(self) -> Attribute:
+        """The utility scale, with the grades for terms."""
+        utilities, grades = zip(*sorted(zip(self.utilities, self.grades, strict=True)), strict=True)
+        return Attribute(self.name, grades, utilities, unit=self.unit)
+
     def grade_of(self, score: float) -> str:
         """The grade whose utility is nearest to a score. Halfway, it is the better one."""
         return next(grade for start, grade in reversed(self.grade_starts()) if score >= start)

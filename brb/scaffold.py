@@ -41,6 +41,6 @@ def grid(attributes: Mapping[str, Any], output: Mapping[str, Any], name: str = "
 
 def beliefs_around(output: Output, utility: float) -> dict[str, float]:
     """Belief split between the two grades around a utility, in hundredths."""
-    utilities, grades = zip(*sorted(zip(output.utilities, output.grades, strict=True)), strict=True)
+    utilities, grades = output.as_attribute().positions, output.as_attribute().terms
     lower, rest = divmod(round(100 * float(np.interp(utility, utilities, range(len(grades))))), 100)
     return {grades[lower]: (100 - rest) / 100} | ({grades[lower + 1]: rest / 100} if rest else {})

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+import logging
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from brb.arrays import Floats
 from brb.inputs import Column, RowError, read_column
-from brb.model import Attribute, Output
+from brb.model import Attribute, RuleBase
+from brb.spelling import column_key
+from brb.errors import InputError, did_you_mean
 from brb.tables import Table, read_table
 
 
@@ -19,11 +23,29 @@ def read_rows(path: Path, inputs: Sequence[Attribute], *others: str) -> Table:
     return table
 
 
-def _spellings(named: Attribute | Output) -> tuple[str, str]:
+def read_training_rows(path: Path, base: RuleBase, target: str | None) -> tuple[Table, Column, Attribute]:
+    """The table, its targets, and their column as an attribute.
+
+    Unless `target` names it, that column has the output's name, or is the only one that is no input.
+    """
+    scale = replace(base.output.as_attribute(), name=target or base.output.name)
+    table = read_rows(path, base.inputs, *_spellings(scale))
+    taken = {column_key(heading_of(table, each)) for each in base.inputs}
+    others = [heading for key, heading in table.headings.items() if key not in taken]
+    if heading_of(table, scale) not in table:
+        if target or len(others) != 1 or not others[0]:
+            remedy = f"Name the targets' column with --target. {did_you_mean(scale.name, others)}"
+            raise InputError(f"there is no column {scale.name!r}", remedy, file=path)
+        logging.getLogger("brb").warning("There is no column %r, so %r is the target.", scale.name, others[0])
+        scale = replace(scale, name=others[0])
+    return table, input_columns(table, [scale])[scale.name], scale
+
+
+def _spellings(named: Attribute) -> tuple[str, str]:
     return named.name, f"{named.name} ({named.unit})"
 
 
-def heading_of(table: Table, named: Attribute | Output) -> str:
+def heading_of(table: Table, named: Attribute) -> str:
     """A heading may give the unit after the name."""
     return next((name for name in _spellings(named) if name in table), named.name)
 
@@ -69,12 +91,14 @@ def numbers_in(table: Table, heading: str, unit: str) -> Floats:
 
 
 @contextmanager
-def pointing_at_cells(table: Table, inputs: Sequence[Attribute]) -> Iterator[None]:
+def pointing_at_cells(
+    table: Table, inputs: Sequence[Attribute], targets: Attribute | None = None
+) -> Iterator[None]:
     """Within this, a bad value's message gives its file, row and column."""
     try:
         yield
     except RowError as error:
-        heading = next((heading_of(table, each) for each in inputs if each.name == error.name), None)
-        if heading is None:
+        attribute = next((each for each in inputs if each.name == error.name), targets)
+        if attribute is None:
             raise
-        raise table.error(error.row or 0, heading, error.problem, error.remedy) from None
+        raise table.error(error.row or 0, heading_of(table, attribute), error.problem, error.remedy) from None

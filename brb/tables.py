@@ -232,7 +232,7 @@ def write_csv(frame: pd.DataFrame, path: Path | TextIO) -> None:
 
 
 def csv_lines(texts: Sequence[list[str]], numbers: Sequence[list[str]] = ()) -> str:
-    """Rows from columns of cells as they stand in a file, then columns of written numbers. For large tables."""
+    """Rows from columns of cells as they stand in a file, then of written numbers. For large tables."""
     return "\n".join(map(",".join, zip(*map(_safe_cells, texts), *numbers, strict=True))) + "\n"
 
 

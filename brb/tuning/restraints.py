@@ -1,6 +1,7 @@
 """What keeps a tuned base recognisable: a pull towards the starting base, and its declared trends."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array, diags_array, vstack
@@ -128,7 +129,7 @@ def in_order(base: RuleBase) -> RuleBase:
 def _shifted(beliefs: tuple[float, ...], utilities: Floats, gain: float) -> tuple[float, ...]:
     """Beliefs moved a grade up, from the lowest, in whole steps, until their utility has gained this much."""
     moved, order = np.array(beliefs), utilities.argsort()
-    for source, target in zip(order[:-1], order[1:], strict=True):
+    for source, target in pairwise(order):
         if gain > 0:
             rise = utilities[target] - utilities[source]
             amount = min(moved[source], np.ceil(gain / rise / BELIEF_STEP - 1e-8) * BELIEF_STEP)

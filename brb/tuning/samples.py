@@ -9,7 +9,7 @@ from brb.arrays import Bools, Floats
 from brb.errors import InputError
 from brb.inference import Spreads
 from brb.inputs import RowError, read_column, read_columns
-from brb.model import Attribute, Output, RuleBase
+from brb.model import RuleBase
 
 
 @dataclass(frozen=True)
@@ -21,12 +21,6 @@ class Samples:
     targets: Floats
     without_target: int
     with_unknown_input: int
-
-
-def target_scale(output: Output) -> Attribute:
-    """Targets are read as an input is, with the grades for terms."""
-    utilities, grades = zip(*sorted(zip(output.utilities, output.grades, strict=True)), strict=True)
-    return Attribute(output.name, grades, utilities, unit=output.unit)
 
 
 def read_samples(base: RuleBase, x: Any, y: Any) -> Samples:
@@ -51,7 +45,9 @@ def read_samples(base: RuleBase, x: Any, y: Any) -> Samples:
 
 
 def _targets(base: RuleBase, y: Any) -> Floats:
-    column = read_column(np.ravel(y) if getattr(y, "shape", ())[1:] == (1,) else y, target_scale(base.output))
+    column = read_column(
+        np.ravel(y) if getattr(y, "shape", ())[1:] == (1,) else y, base.output.as_attribute()
+    )
     targets = column.low.astype(np.float64)
 
     def refuse(is_bad: Bools, problem: str, remedy: str) -> None:
@@ -66,7 +62,7 @@ def _targets(base: RuleBase, y: Any) -> Floats:
     is_far = np.abs(targets - (worst + best) / 2) > 1.5 * (best - worst)
     refuse(
         is_far,
-        f"the target {targets[is_far][:1].sum():g} is far outside the grades, which run from {worst:g} to {best:g}",
+        f"the target {targets[is_far][:1].sum():g} is far outside the grades, {worst:g} to {best:g}",
         "Correct it, put the targets on the grades' scale, or change the grades' utilities.",
     )
     return targets

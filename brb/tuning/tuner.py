@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from brb.arrays import Floats, Ints
+from brb.arrays import Ints
 from brb.errors import InputError
 from brb.model import RuleBase
 from brb.progress import Progress, silent

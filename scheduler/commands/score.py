@@ -30,7 +30,7 @@ def score(
         list[str] | None,
         typer.Argument(
             metavar="NAME=VALUE...",
-            help="A number, a term, a range (30..50) or a mix (near:0.6,middle:0.4). Left out, it is unknown.",
+            help="A number, a term, a range (30..50) or a mix (near:0.6,middle:0.4). Blank is unknown.",
             show_default=False,
         ),
     ] = None,
