@@ -14,7 +14,7 @@ from scipy.sparse.linalg import SuperLU, splu
 
 from brb.arrays import Bools, Floats, Ints
 from scheduler.site.incidents import Incidents
-from scheduler.site.lines import nearest_line
+from scheduler.site.lines import nearest_lines
 from scheduler.site.model import Roads
 
 SNAP_M = 50.0
@@ -43,14 +43,17 @@ class Hotspots:
     def __init__(self, roads: Roads, incidents: Incidents, map_benefit: Floats) -> None:
         """`map_benefit` is what was known of the roads beforehand, such as their class or traffic."""
         self._roads, self._map_benefit = roads, map_benefit
-        self._road = nearest_line(roads.lines, incidents.points_m, SNAP_M)
-        self.is_used: Bools = (self._road >= 0) & (incidents.severity > 0)
-        # Ties go by place, so that the order of a file's rows changes nothing.
-        in_time = np.lexsort((incidents.severity, self._road, incidents.times.asi8))
+        self._incident, road = nearest_lines(roads.lines, incidents.points_m, SNAP_M)
+        ties = np.bincount(self._incident, minlength=len(incidents))
+        self.is_used: Bools = (ties > 0) & (incidents.severity > 0)
+        # Equal times go by place, so that the order of a file's rows changes nothing.
+        in_time = np.lexsort((incidents.severity, incidents.points_m.sum(axis=1), incidents.times.asi8))
         in_time = in_time[self.is_used[in_time]]
-        self._period: Ints = np.zeros(len(incidents), dtype=np.int64)
-        self._period[in_time] = np.arange(len(in_time)) * _PERIODS // max(len(in_time), 1)
-        self._weight = incidents.severity / (incidents.severity[in_time].mean() if in_time.size else 1)
+        period = np.zeros(len(incidents), dtype=np.int64)
+        period[in_time] = np.arange(len(in_time)) * _PERIODS // max(len(in_time), 1)
+        self._cell: Ints = period[self._incident] * len(roads) + road
+        usual = incidents.severity[in_time].mean() if in_time.size else 1
+        self._weight = incidents.severity[self._incident] / usual / ties[self._incident]
 
     @cached_property
     def all_hours(self) -> Mixture:
@@ -73,8 +76,9 @@ class Hotspots:
         return _mixed(maps, counts, _ALL_HOURS_HEAD_START, _LEAST_ALL_HOURS_SHARE)
 
     def _counts(self, is_counted: Bools) -> Floats:
-        cells = self._period[is_counted] * len(self._roads) + self._road[is_counted]
-        counts = np.bincount(cells, self._weight[is_counted], _PERIODS * len(self._roads))
+        counts = np.bincount(
+            self._cell, self._weight * is_counted[self._incident], _PERIODS * len(self._roads)
+        )
         return counts.astype(np.float64).reshape(_PERIODS, -1)
 
     def _kernel_maps(self, counts: Floats) -> Iterator[tuple[str, Floats]]:

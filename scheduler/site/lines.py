@@ -10,6 +10,7 @@ from brb.arrays import Floats, Ints, Objects
 _SIMPLE_WKT = re.compile(r"\s*(MULTI)?(POINT|LINESTRING|POLYGON)", re.IGNORECASE)
 _STEP_M = 10.0
 _STEPS_TRIED = 8
+_TIE_M = 1e-6
 _MOST_STEPS = 5_000_000
 _POINTS_AT_ONCE = 100_000
 
@@ -64,16 +65,16 @@ def cut(lines: Objects, line: Ints, span_m: Floats, ends: Floats | None = None) 
     return stretches
 
 
-def nearest_line(lines: Objects, points: Floats, within_m: float) -> Ints:
-    """The line nearest to each point, or -1 if none is that near."""
+def nearest_lines(lines: Objects, points: Floats, within_m: float) -> tuple[Ints, Ints]:
+    """Pairs of a point and the line nearest to it, if in reach. A point at a junction has several."""
     from scipy.spatial import KDTree  # loading a site needs no SciPy
 
     step_m = max(_STEP_M, np.nansum(shapely.length(lines)) / _MOST_STEPS)
     corners, owner = shapely.get_coordinates(lines, return_index=True)
     segments = np.flatnonzero(owner[1:] == owner[:-1])
-    nearest = np.full(len(points), -1)
+    pairs = [np.empty(0, dtype=np.int64)]
     if not segments.size:
-        return nearest
+        return pairs[0], pairs[0]
     spans = corners[segments + 1] - corners[segments]
     counts = (np.hypot(*spans.T) // step_m).astype(np.int64) + 1
     segment, place = numbered(counts)
@@ -88,8 +89,9 @@ def nearest_line(lines: Objects, points: Floats, within_m: float) -> Ints:
         x, y = batch[:, :1] - start_x[tried], batch[:, 1:] - start_y[tried]
         along_x, along_y = step_x[tried], step_y[tried]
         share = np.clip((x * along_x + y * along_y) / (along_x**2 + along_y**2 + 1e-18), 0, 1)
-        squared = (x - share * along_x) ** 2 + (y - share * along_y) ** 2
-        best = tried[np.arange(len(batch)), squared.argmin(axis=1)]
-        is_near = squared.min(axis=1) <= within_m**2
-        nearest[first : first + len(batch)] = np.where(is_near, owner[segments[segment[best]]], -1)
-    return nearest
+        distance_m = np.hypot(x - share * along_x, y - share * along_y)
+        point, rank = np.nonzero(
+            distance_m <= np.minimum(distance_m.min(axis=1, keepdims=True) + _TIE_M, within_m)
+        )
+        pairs.append(np.unique((first + point) * len(lines) + owner[segments[segment[tried[point, rank]]]]))
+    return np.divmod(np.concatenate(pairs), len(lines))

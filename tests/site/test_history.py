@@ -40,8 +40,13 @@ def test_nearest_line_agrees_with_geos():
     rng = np.random.default_rng(1)
     drawn, points = random_lines(rng, 60), rng.uniform(0, 1000, (2000, 2))
     distance_m = shapely.distance(shapely.points(points)[:, None], drawn)
-    expected = np.where(distance_m.min(axis=1) <= 50, distance_m.argmin(axis=1), -1)
-    assert (lines.nearest_line(drawn, points, 50) == expected).all()
+    expected = np.nonzero(distance_m <= np.minimum(distance_m.min(axis=1, keepdims=True) + 1e-6, 50))
+    assert np.array_equal(lines.nearest_lines(drawn, points, 50), expected)
+
+
+def test_an_incident_at_a_junction_counts_for_all_its_roads(tmp_path):
+    shares = hotspots_of(site_with(tmp_path, incidents_at(160, 160, 8, 40, spread_m=0))).all_hours.shares
+    assert np.sort(shares)[-4:] == pytest.approx(0.24, abs=0.01)
 
 
 def test_cut_agrees_with_shapely():

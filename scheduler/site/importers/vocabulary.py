@@ -23,7 +23,7 @@ _SUBJECTS = {
     "roads": "road street segment seg section link edge strasse rue voie calle via rua straat weg tramo",
     "incidents": "incident crash accident collision event crime offense offence unfall accidente incidente",
 }
-_SHORT_FILLERS = "de del della la le der du di da do of the in on at m ft deg dd px"
+_SHORT_FILLERS = "is de del della la le der du di da do of the in on at m ft deg dd px"
 _FILLERS = "wgs84 wgs 84 4326 degrees decimal dec gps geo coordinates coordinate coordenadas coordenada"
 _FILLERS += " coordonnees koordinate koordinaatti coords coord koord metres meters feet point position pos"
 
@@ -69,7 +69,9 @@ FIELDS: dict[str, dict[str, Names]] = {
             " operational working inservice статус состояние 状态",
             "inactive inactivo inactif inaktiv",
         ),
-        "offline": Names("offline disabled inactive inactivo inactif inaktiv removed outofservice"),
+        "offline": Names(
+            "offline disabled isdisabled isoffline isinactive inactive inactivo inactif inaktiv removed outofservice"
+        ),
         "heading_deg": Names(
             "view dir angle pan",
             "heading bearing azimuth azimut acimut facing direction orientation orientacion orientacao"
