@@ -70,14 +70,12 @@ class Aimer:
         self.sight = sight or Sight(site)
         cameras = self.sight.cameras
         half_travel_deg = np.array([frame.pan_travel_deg(one) / 2 for one in cameras])
-        self.mounts = Mounts(
-            *(
-                np.array([getattr(one, name) for one in cameras], dtype=np.float64)
-                for name in ("height_m", "range_m", "width_px", "slew_dps", "min_fov_deg", "fov_deg")
-            ),
-            np.array([(one.pan_limits_deg or (0.0,))[0] for one in cameras]) + half_travel_deg,
-            half_travel_deg,
-        )
+        columns = [
+            np.array([getattr(one, name) for one in cameras], dtype=np.float64)
+            for name in ("height_m", "range_m", "width_px", "slew_dps", "min_fov_deg", "fov_deg")
+        ]
+        mid_pan_deg = np.array([(one.pan_limits_deg or (0.0,))[0] for one in cameras]) + half_travel_deg
+        self.mounts = Mounts._make([*columns, mid_pan_deg, half_travel_deg])
         stored = [
             reachable_views(one) if one.presets or not one.is_ptz else np.empty((0, 3)) for one in cameras
         ]

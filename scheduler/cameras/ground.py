@@ -21,7 +21,9 @@ class Ground:
     @cached_property
     def _open_roads(self) -> shapely.STRtree:
         is_open = (self._roads.level >= 0) & (shapely.length(self._roads.lines) > 0)
-        return shapely.STRtree(np.where(is_open, self._roads.lines, None))
+        lines = self._roads.lines.copy()
+        lines[~is_open] = None  # left out, while the others keep their positions
+        return shapely.STRtree(lines)
 
     def in_tunnel(self, points_m: Floats) -> Bools:
         """Whether points lie on a road in a tunnel, and on none in the open."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -64,7 +65,7 @@ def write_plan(plan: Plan, folder: Path) -> None:
     _remove_outdated(folder, written)
 
 
-def write_measured_log(document: dict[str, object], roads: pd.DataFrame, folder: Path) -> None:
+def write_measured_log(document: Mapping[str, object], roads: pd.DataFrame, folder: Path) -> None:
     check_plan_folder(folder)
     with staged_files(folder) as scratch:
         write_json({"format": PLAN_FORMAT, **document}, scratch / "plan.json")
