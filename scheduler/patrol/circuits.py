@@ -1,4 +1,4 @@
-"""Orders a postman's passes into one circuit, in a fixed road order and with as few illegal turns as it can."""
+"""Orders a postman's passes into one circuit, in a fixed road order and with few illegal turns."""
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def euler_circuit(turns: Turns, tail: Ints, arcs: Ints, start: int) -> Ints:
                 following[one], following[other] = following[other], following[one]
                 loop[_root(loop, one)] = _root(loop, other)
 
-    circuit, item = np.empty(count, dtype=np.int64), np.argmax(tail[arcs] == start)
+    circuit, item = np.empty(count, dtype=np.int64), int(np.argmax(tail[arcs] == start))
     for position in range(count):
         circuit[position], item = arcs[item], following[item]
     return circuit

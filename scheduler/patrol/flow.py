@@ -23,7 +23,7 @@ def _step_cost(net: int, free: int, is_oneway: bool, is_backward: int, cost: flo
 def balanced(
     tail: Ints, oneway: Bools, cost: Floats, free: Ints, net: Ints, step: int, surplus: Ints
 ) -> tuple[Ints, Floats]:
-    """Change each road's `net` flow forwards, `step` at a time, until no junction has a `surplus` of arrivals.
+    """Change each road's `net` flow forwards, `step` at a time, until no `surplus` of arrivals is left.
 
     Up to `free` units either way cost nothing on a two-way road; `net` must start within that.
     Returns the flow and the junctions' potentials, which prove it the cheapest.

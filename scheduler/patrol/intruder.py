@@ -1,12 +1,14 @@
 """The intruder who learns a road's intervals with a Gaussian KDE, and how often patrols catch him."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from brb.arrays import Floats, Ints
 from brb.compiled import inlined, kernel
+from scheduler.site.settings import Attack
 
 MOST_WATCHED = 300
 FEWEST_INTERVALS = 9
@@ -68,6 +70,14 @@ def longest_gaps_s(visits: Visits, from_s: float, until_s: float) -> Floats:
             last_s, longest_s = time_s, max(longest_s, time_s - last_s)
             gaps_s[road] = max(longest_s, until_s - last_s)
     return gaps_s
+
+
+def mixed_measures(visits: Visits, roads: Ints, attacks: Sequence[Attack]) -> Floats:
+    """J, catch_blind and catch_watching over a weighted mix of intruders, shaped (3, roads)."""
+    attacks_s, weights = np.array(
+        [(attack.attack_s, attack.weight) for attack in attacks], np.float64
+    ).T.copy()
+    return np.asarray(np.average(measure_roads(visits, roads, attacks_s), axis=1, weights=weights))
 
 
 @kernel
@@ -182,7 +192,7 @@ def _simulate_attacks(
 
 @kernel
 def _caught_in_best(risk: Floats, chances: Floats, interrupted: Floats) -> float:
-    """The share interrupted among the fifth of his chances that he thinks safest. Ties share the last places."""
+    """The share interrupted in the fifth of his chances that he thinks safest. Ties share places."""
     wanted, order = BEST_SHARE * chances.sum(), np.argsort(risk)
     taken = caught = 0.0
     begin = 0

@@ -1,10 +1,13 @@
 """The laps of one zone: the shortest, and those that the published methods draw."""
 
+from functools import cached_property
+
 import numpy as np
 
 from brb.arrays import Floats, Ints
 from scheduler.patrol.circuits import euler_circuit
 from scheduler.patrol.network import Network, Zone
+from scheduler.patrol.orienteering import shortest_circuit
 from scheduler.patrol.paths import closed
 from scheduler.patrol.postman import Postman, Streets
 from scheduler.patrol.shortest import shortest_route
@@ -27,6 +30,16 @@ class Laps:
         self.shortest_m = float(passes @ network.roads.length_m[self._arcs // 2])
         self.shortest = self._circuit(passes)
         """The shortest lap, with what turn rules add to it. The two figures above leave that out."""
+
+    @cached_property
+    def tightest(self) -> Ints:
+        """The shortest legal circuit found over the required roads. It is the same whatever the seed."""
+        required = self.network.required(self.zone)
+        is_lengthened = self.network.drive_s[self.shortest].sum() > self.shortest_s * (1 + 1e-9)
+        if not len(required) or (len(required) == len(self.zone.roads) and not is_lengthened):
+            return self.shortest
+        moves, rng = min(20 * len(self.shortest), 100_000), np.random.default_rng(0)
+        return shortest_circuit(self.zone.turns, self.network.head, self.shortest, required, moves, rng)
 
     def varied(self, rng: np.random.Generator) -> Ints:
         distortion: Floats = rng.lognormal(0, _VARIED_SPREAD, len(self.zone.roads))

@@ -55,10 +55,14 @@ class Network:
         depots = [roads.junctions.index(name) for name in patrol.depot] or [self._central_junction()]
         self.depots: Ints = np.resize(depots, max(patrol.units, 1))
         piece_of_depot = {depot: self._longest_piece_from(depot) for depot in set(self.depots.tolist())}
-        pieces = np.array([piece_of_depot[depot] for depot in self.depots])
+        pieces = np.array([piece_of_depot[depot] for depot in self.depots.tolist()])
         self.zones = [
             self._zone(piece, np.flatnonzero(pieces == piece)) for piece in np.unique(pieces[pieces >= 0])
         ]
+
+    def required(self, zone: Zone) -> Ints:
+        """The zone's roads that may not wait too long: those with a benefit."""
+        return zone.roads[self.roads.benefit[zone.roads] > 0]
 
     def outward(self, junction: int) -> Tree:
         """From a junction, free to set off in any direction, to the start of each arc."""

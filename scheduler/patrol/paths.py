@@ -1,4 +1,4 @@
-"""Quickest legal paths. An arc is a road in one direction: 2r drives road r forwards, and 2r + 1 backwards."""
+"""Quickest legal paths. An arc is a road in one direction: 2r is road r forwards, and 2r + 1 backwards."""
 
 import heapq
 from typing import NamedTuple
@@ -55,3 +55,8 @@ def joined_up(turns: Turns, arcs: Ints) -> Ints:
 def closed(turns: Turns, arcs: Ints) -> Ints:
     """A legal circuit through the arcs: its first arc may follow its last."""
     return joined_up(turns, np.append(arcs, arcs[0]))[:-1]
+
+
+def running_total(values: Floats) -> Floats:
+    """The sum before each value, and at last the sum of all."""
+    return np.concatenate([[0], np.cumsum(values)])

@@ -16,7 +16,7 @@ _COST_STEPS = 2**24 - 1  # the largest weight that PyMatching takes without roun
 
 @dataclass(frozen=True, eq=False)
 class Streets:
-    """Strongly connected roads. Arc 2r leaves junction `tail[2r]` for `tail[2r + 1]`, and arc 2r + 1 returns."""
+    """Strongly connected roads. Arc 2r goes from junction `tail[2r]` to `tail[2r + 1]`."""
 
     tail: Ints
     oneway: Bools
@@ -39,7 +39,7 @@ class Postman:
     def __init__(self, streets: Streets, cost: Floats) -> None:
         self.streets, self.cost = streets, cost
         self._once = np.ones(len(cost), dtype=np.int64)
-        # What a second pass really costs is its length, less the help that it gives in balancing one-way streets.
+        # A second pass really costs its length, less its help in balancing one-way streets.
         self._join_cost = cost
         if streets.oneway.any():
             potential = self._balanced(self._once, streets.oneway.astype(np.int64), 1)[1]
@@ -51,7 +51,7 @@ class Postman:
         return bool(self.streets.oneway.all() or not self.streets.oneway.any())
 
     def passes(self, doubled: Ints | None = None, distortion: Floats | None = None) -> Ints:
-        """How often to drive each arc. `doubled` roads are driven twice, and `distortion` multiplies lengths."""
+        """How often to drive each arc. `doubled` roads are driven twice; `distortion` scales lengths."""
         streets, copies = self.streets, self._once.copy()
         if doubled is not None:
             copies[doubled] += 1

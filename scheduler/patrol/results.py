@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from brb.arrays import Bools, Floats, Ints, freeze_arrays
 
+MEASURES = ("J", "catch_blind", "catch_watching")
+
 
 @dataclass(frozen=True, eq=False)
 class Route:

@@ -30,6 +30,8 @@ class Trees(NamedTuple):
 class Duty(NamedTuple):
     """Shifts, one after another, for the units of one zone."""
 
+    drive_s: Floats
+    """For each arc."""
     outward: Trees
     homeward: Trees
     ready_s: Floats

@@ -1,16 +1,24 @@
 """Runs a policy for many shifts, and sets the intruder on the visits that it makes."""
 
 import math
-from collections.abc import Sequence
-from typing import Protocol
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from brb.arrays import Floats, Ints
-from scheduler.patrol.intruder import Visits, group_visits, measure_roads
+from scheduler.patrol.intruder import Visits, group_visits, longest_gaps_s, measure_roads, mixed_measures
 from scheduler.patrol.network import Network, Zone
 from scheduler.patrol.shifts import Driven, Duty, Trees
 from scheduler.site.settings import Attack
+
+SAMPLED_ROADS = 100
+
+_SIMULATED_ROAD_LAPS = 600_000
+_FEWEST_LAPS, _MOST_LAPS = 60, 1200
 
 
 class Driver(Protocol):
@@ -19,45 +27,91 @@ class Driver(Protocol):
     def drive(self, duty: Duty, rng: np.random.Generator, *, is_issued: bool = False) -> Driven: ...
 
 
+Drivers = Mapping[Zone, Driver]
+
+
+class Trial(NamedTuple):
+    """Weighted means, and the longest gap on a road that must be patrolled."""
+
+    J: float
+    catch_blind: float
+    catch_watching: float
+    max_gap_s: float
+
+    @property
+    def merit(self) -> float:
+        """`catch_watching`, with the other two to settle near ties."""
+        return self.catch_watching + 0.05 * (self.J + self.catch_blind)
+
+
 def depot_duty(network: Network, zone: Zone, shift_s: float, shifts: int, idle_s: Floats) -> Duty:
     """Shifts that each start and end at the depots."""
     depots = network.depots[zone.units].tolist()
     outward, homeward = (Trees.of(list(map(tree, depots))) for tree in (network.outward, network.homeward))
-    return Duty(outward, homeward, np.zeros(len(depots)), float(shift_s), shifts, idle_s)
+    return Duty(network.drive_s, outward, homeward, np.zeros(len(depots)), float(shift_s), shifts, idle_s)
 
 
+@dataclass(frozen=True, eq=False)
 class Simulation:
-    def __init__(self, network: Network, shift_s: float, attacks: Sequence[Attack]) -> None:
-        self.network, self.shift_s = network, shift_s
-        self.attacks_s = np.array([attack.attack_s for attack in attacks], dtype=np.float64)
-        self.attack_share = np.array([attack.weight for attack in attacks]) / sum(a.weight for a in attacks)
+    network: Network
+    attacks: tuple[Attack, ...]
+    shift_s: float
+    lap_s: float
+    seed: int
 
-    def run(self, drivers: Sequence[Driver], for_s: float, rng: np.random.Generator) -> tuple[Visits, float]:
-        """The visits made in whole shifts lasting at least `for_s`, and when they end. No driver, no visits."""
-        network, shift_s = self.network, min(self.shift_s, for_s)
+    def rng(self, purpose: str) -> np.random.Generator:
+        """Each purpose has its own stream, so that no result depends on what was worked out before it."""
+        return np.random.default_rng([zlib.crc32(purpose.encode()), self.seed])
+
+    @cached_property
+    def full_s(self) -> float:
+        """How long a full simulation lasts."""
+        return min(max(_SIMULATED_ROAD_LAPS / len(self.network.roads), _FEWEST_LAPS), _MOST_LAPS) * self.lap_s
+
+    @property
+    def trial_s(self) -> float:
+        return min(self.full_s, max(self.full_s / 3, _FEWEST_LAPS / 2 * self.lap_s))
+
+    def run(self, drivers: Drivers, purpose: str, for_s: float) -> tuple[Visits, Floats]:
+        """The visits made in whole shifts that last at least `for_s`, and each road's longest gap."""
+        network, shift_s, rng = self.network, min(self.shift_s, for_s), self.rng(purpose)
         shifts = math.ceil(for_s / shift_s) if drivers else 0
         roads, times_s = [np.empty(0, dtype=np.int64)], [np.empty(0)]
-        for zone, driver in zip(network.zones, drivers, strict=False):
+        for zone, driver in drivers.items():
             driven = driver.drive(
                 depot_duty(network, zone, shift_s, shifts, np.zeros(len(network.roads))), rng
             )
-            roads.append(driven.arc // 2)
+            roads.append(driven.arc >> 1)
             times_s.append(driven.enter_s + network.drive_s[driven.arc] / 2)
-        return group_visits(
-            np.concatenate(roads), np.concatenate(times_s), len(network.roads)
-        ), shifts * shift_s
+        visits = group_visits(np.concatenate(roads), np.concatenate(times_s), len(network.roads))
+        return visits, longest_gaps_s(visits, 0.0, shifts * shift_s)
 
-    def measure(self, visits: Visits, roads: Ints) -> Floats:
-        """J, catch_blind and catch_watching over the site's kinds of intruder, shaped (3, roads)."""
-        return np.asarray(self.attack_share @ measure_roads(visits, roads, self.attacks_s))
+    def worst_gap_s(self, drivers: Drivers, gaps_s: Floats) -> float:
+        """Over the roads that these drivers must patrol."""
+        required = np.concatenate([np.empty(0, dtype=np.int64), *map(self.network.required, drivers)])
+        return float(np.nan_to_num(gaps_s[required], nan=np.inf).max(initial=0))
+
+    def trial(self, drivers: Drivers, weight: Floats, purpose: str = "tune") -> Trial:
+        """A shorter simulation, measured on a sample of the roads."""
+        visits, gaps_s = self.run(drivers, purpose, self.trial_s)
+        roads, share = road_sample(weight)
+        J, blind, watching = mixed_measures(visits, roads, self.attacks) @ share
+        return Trial(J, blind, watching, self.worst_gap_s(drivers, gaps_s))
+
+    def curves(self, drivers: Drivers, weight: Floats, attacks_s: Floats) -> Floats:
+        """The three measures' weighted means at each attack time, shaped (3, attack times)."""
+        roads, share = road_sample(weight)
+        return np.asarray(
+            measure_roads(self.run(drivers, "curves", self.trial_s)[0], roads, attacks_s) @ share
+        )
 
 
-def road_sample(weight: Floats, most: int) -> tuple[Ints, Floats]:
-    """At most so many roads, with shares that make their mean stand for the weighted mean over all."""
+def road_sample(weight: Floats) -> tuple[Ints, Floats]:
+    """Some roads, with shares that make their mean stand for the weighted mean over all."""
     roads = np.flatnonzero(weight)
-    if len(roads) <= most:
+    if len(roads) <= SAMPLED_ROADS:
         return roads, weight[roads] / (weight.sum() or 1)
     roads = roads[np.argsort(weight[roads], kind="stable")]
-    marks = (np.arange(most) + 0.5) / most * weight.sum()
+    marks = (np.arange(SAMPLED_ROADS) + 0.5) / SAMPLED_ROADS * weight.sum()
     sampled, count = np.unique(roads[np.searchsorted(np.cumsum(weight[roads]), marks)], return_counts=True)
-    return sampled, count / most
+    return sampled, count / SAMPLED_ROADS

@@ -1,0 +1,103 @@
+"""Builds the candidates for `auto` on one zone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from brb.arrays import Floats, Ints
+from scheduler.patrol.detours import Detour, DetourCutter, Prices, spare_detours, worth_of_arcs
+from scheduler.patrol.laps import Laps
+from scheduler.patrol.orienteering import richest_circuit, shortest_circuit
+from scheduler.patrol.paths import closed, running_total
+from scheduler.patrol.roaming import Roaming
+from scheduler.patrol.rounds import Rounds, lay_out
+
+_MOVES_PER_ARC = 20
+_FEWEST_MOVES, _MOST_MOVES = 3000, 200_000
+_FEWEST_DETOURS = 10
+_MOST_SLACK_USED = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class Designer:
+    laps: Laps
+    weight: Floats
+    """Sums to 1 over the zone."""
+    shift_s: float
+    max_gap_s: float
+
+    @property
+    def units(self) -> int:
+        return len(self.laps.zone.units)
+
+    @cached_property
+    def _moves(self) -> int:
+        return min(max(_MOVES_PER_ARC * len(self.laps.shortest), _FEWEST_MOVES), _MOST_MOVES)
+
+    def time_s(self, arcs: Ints) -> float:
+        return float(self.laps.network.drive_s[arcs].sum())
+
+    def roaming(self, focus: float, stale_laps: float) -> Roaming:
+        stale_s = stale_laps * self.laps.shortest_s / self.units
+        return Roaming(self.laps.zone.turns, self.laps.tightest, self.weight, focus, stale_s, self.max_gap_s)
+
+    def full_rounds(self, attack_s: float, rng: np.random.Generator) -> Rounds:
+        """Every required road is on the round."""
+        round_ = self.laps.tightest
+        return self.rounds(round_, min(attack_s, 1.5 * self.time_s(round_) / self.units), rng)
+
+    def round_within(
+        self, budget_s: float, period_s: float, rng: np.random.Generator, start: Ints | None = None
+    ) -> Ints:
+        """The most valuable circuit found. Empty if none is short enough."""
+        network, lap = self.laps.network, self.laps.tightest
+        # A road on the round also saves the detours that it would have needed.
+        saving = 1.5 * period_s / self.max_gap_s * network.drive_s[::2] / self.laps.shortest_s
+        prize = self.weight + saving * (network.roads.benefit > 0)
+        starts = [lap, self._richest_stretch(lap, budget_s)] if start is None else [start]
+        if start is None and budget_s < self.time_s(lap) / 3:
+            starts *= 2
+        found = [
+            richest_circuit(self.laps.zone.turns, network.head, begin, prize, budget_s, self._moves, rng)
+            for begin in starts
+        ]
+        return max(found, key=lambda round_: prize[np.unique(round_ // 2)].sum())
+
+    def rounds(
+        self, round_: Ints, period_s: float, rng: np.random.Generator, eagerness: float = 0.2
+    ) -> Rounds:
+        turns, slack_s = self.laps.zone.turns, period_s - self.time_s(round_) / self.units
+        detours = self._detours(round_, period_s, slack_s, rng)
+        detours += spare_detours(turns, round_, slack_s, max(_FEWEST_DETOURS - len(detours), 0), rng)
+        in_order = tuple(sorted(detours, key=lambda detour: detour.leave))
+        return Rounds(round_, in_order, turns, self.weight, period_s, self.max_gap_s, eagerness)
+
+    def _richest_stretch(self, lap: Ints, budget_s: float) -> Ints:
+        twice = np.tile(lap, 2)
+        enter_s = running_total(self.laps.network.drive_s[twice])
+        worth = running_total(worth_of_arcs(twice, self.weight))
+        ends = np.searchsorted(enter_s, enter_s[: len(lap)] + 0.7 * min(budget_s, enter_s[len(lap)]))
+        begin = int((worth[ends] - worth[: len(lap)]).argmax())
+        return closed(self.laps.zone.turns, twice[begin : max(ends[begin], begin + 1)])
+
+    def _detours(
+        self, round_: Ints, period_s: float, slack_s: float, rng: np.random.Generator
+    ) -> list[Detour]:
+        network, turns = self.laps.network, self.laps.zone.turns
+        rest = np.setdiff1d(network.required(self.laps.zone), round_ // 2)
+        if not len(rest):
+            return []
+        tour = shortest_circuit(turns, network.head, self.laps.tightest, rest, self._moves // 2, rng)
+        cutter = DetourCutter(turns, round_, self.weight, tour, rest)
+        worth = max(self.weight[np.unique(round_ // 2)].sum(), 1e-6)
+        supply_s = _MOST_SLACK_USED * slack_s * self.units * max(self.max_gap_s / period_s - 2, 1)
+        # The price of slack rises until the detours that rely on it fit into what there is.
+        for price in 0.4 * 2.0 ** np.arange(5):
+            per_slack_s = price * worth / self.time_s(round_)
+            prices = Prices(slack_s, per_slack_s, worth, period_s, 3 * worth / period_s, self.shift_s / 3)
+            detours = cutter.cut(prices)
+            delay_s = lay_out(round_, detours, turns.drive_s, self.weight).delay_s
+            if delay_s[(delay_s > 0) & (delay_s <= slack_s)].sum() <= supply_s:
+                break
+        return detours
