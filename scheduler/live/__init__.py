@@ -1,0 +1,1 @@
+"""The running room: its state, store, cameras, API and console."""

@@ -1,0 +1,216 @@
+"""One tick of the room: decides where every camera points, and records each change."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections import deque
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from scheduler.cameras.frame import fixed_view
+from scheduler.cameras.planner import Tour
+from scheduler.cameras.sight import Sight
+from scheduler.cameras.tracking import Assignment, Change, Targets, Tick, Tracker
+from scheduler.live.audit import SCHEDULER, AuditLog, Deed
+from scheduler.live.controls import Controls, Hold
+from scheduler.live.events import Events
+from scheduler.live.rule_history import RuleHistory
+from scheduler.live.targets import SOURCE_MARK, Frame, Frames
+from scheduler.live.unwired import Command, Rig
+from scheduler.site.model import Camera, Site, View
+
+INCIDENT, ALERT = "(incident)", "(alert)"
+PRIORITY_PER_SEVERITY = 10.0
+ALERT_PRIORITY = 10
+ALERT_WATCHED_S = 300
+
+_MOST_UNWRITTEN = 100_000
+
+Duty = Literal["tour", "tracking", "held", "outside", "fixed", "idle", "offline"]
+
+
+@dataclass(frozen=True, slots=True)
+class CameraState:
+    id: str
+    duty: Duty
+    pan_deg: float | None = None
+    tilt_deg: float | None = None
+    fov_deg: float | None = None
+    preset: str = ""
+    why: str = ""
+    source: str = ""
+    """The feed whose target it follows."""
+    target: str = ""
+    quality: float | None = None
+    held_by: str = ""
+
+    @property
+    def view(self) -> View | None:
+        if self.pan_deg is None or self.tilt_deg is None or self.fov_deg is None:
+            return None
+        return View(self.pan_deg, self.tilt_deg, self.fov_deg)
+
+
+def following(assignment: Assignment) -> CameraState:
+    source, _, target = assignment.target.partition(SOURCE_MARK)
+    return CameraState(
+        assignment.camera,
+        "tracking",
+        *assignment.view,
+        assignment.preset,
+        assignment.reason,
+        source,
+        target,
+        assignment.quality,
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """What one tick decided."""
+
+    cameras: dict[str, Camera]
+    targets: Targets
+    tick: Tick
+    holds: dict[str, Hold]
+    offline: dict[str, str]
+    outside: dict[str, str]
+    """Real cameras that are not doing as they are told, and why."""
+
+    @cached_property
+    def states(self) -> dict[str, CameraState]:
+        tracking = {assignment.camera: following(assignment) for assignment in self.tick.assignments}
+        return {name: tracking.get(name) or self._state(camera) for name, camera in self.cameras.items()}
+
+    @property
+    def unavailable(self) -> dict[str, str]:
+        return self.outside | self.offline
+
+    def _state(self, camera: Camera) -> CameraState:
+        if camera.id in self.offline:
+            return CameraState(camera.id, "offline", why=f"It {self.offline[camera.id]}.")
+        if camera.id in self.outside:
+            return CameraState(camera.id, "outside", why=f"It {self.outside[camera.id]}.")
+        if hold := self.holds.get(camera.id):
+            return CameraState(camera.id, "held", *hold.view, hold.preset, hold.why, held_by=hold.who)
+        if not camera.is_ptz and (view := fixed_view(camera)):
+            return CameraState(camera.id, "fixed", *view)
+        if stop := self.tick.touring.get(camera.id):
+            return CameraState(camera.id, "tour", *stop.view, stop.preset)
+        return CameraState(camera.id, "idle")
+
+
+class Director:
+    """Safe to share between threads: ticks take turns."""
+
+    def __init__(
+        self,
+        site: Site,
+        sight: Sight,
+        rules: RuleHistory,
+        controls: Controls,
+        events: Events,
+        rig: Rig,
+        audit: AuditLog,
+    ) -> None:
+        self._rules, self._controls, self._events, self._rig = rules, controls, events, rig
+        self._audit = audit
+        self._tracker = Tracker(site, rules.current()[1], sight)
+        self._unmounted = {note.camera: note.text for note in sight.notes if note.needs_attention}
+        self._frames = Frames()
+        self._turn = threading.Lock()
+        self._unwritten: deque[Deed] = deque(maxlen=_MOST_UNWRITTEN)
+        self._holds, self._outside = controls.holds(), dict[str, str]()
+        self.problem = ""
+        self.tick()
+
+    def set_tours(self, tours: tuple[Tour, ...]) -> None:
+        with self._turn:
+            self._tracker.set_tours(tours)
+
+    def see(self, frame: Frame) -> tuple[Scene, bool]:
+        """Tick on a new frame. Also says whether it was new."""
+        with self._turn:
+            is_new = self._frames.accept(frame)
+            return self._tick() if is_new else self.scene, is_new
+
+    def tick(self) -> Scene:
+        with self._turn:
+            return self._tick()
+
+    def _tick(self) -> Scene:
+        now_s = self.ticked_s = time.monotonic()
+        holds, outside = self._controls.holds(), self._rig.unavailable
+        offline = self._unmounted | dict.fromkeys(self._controls.offline(), "is out of service")
+        aimed_anew = {camera for camera, hold in holds.items() if hold != self._holds.get(camera)}
+        for camera in holds.keys() - offline.keys():
+            self._tracker.moved(camera, holds[camera].view)
+        for camera in self._outside.keys() - outside.keys() - offline.keys():
+            if view := self._rig.statuses[camera].view:
+                self._tracker.moved(camera, view)
+        if (quality := self._rules.current()[1]) is not self._tracker.quality:
+            self._tracker.quality = quality
+        targets = self._frames.targets(now_s, self._standing(now_s))
+        tick = self._tracker.tick(now_s, targets, holds.keys() | offline.keys() | outside.keys())
+        self.scene = scene = Scene(self._controls.cameras, targets, tick, holds, offline, outside)
+        self._rig.command(self._commands(scene, aimed_anew))
+        self._record(tick, outside)
+        self._holds, self._outside = holds, outside
+        return scene
+
+    def _standing(self, now_s: float) -> Frame:
+        """Open incidents and fresh alerts draw a camera, as targets that stand still."""
+        since_s = time.time() - ALERT_WATCHED_S
+        incidents, alerts = self._events.incidents(), self._events.alerts(since_s)
+        standing = [
+            (INCIDENT, each.id, each.place, PRIORITY_PER_SEVERITY * each.severity) for each in incidents
+        ]
+        standing += [(ALERT, each.id, each.place, ALERT_PRIORITY * each.strength) for each in alerts]
+        keys = [f"{source}{SOURCE_MARK}{name}" for source, name, _, _ in standing]
+        rows = np.array([(place.x_m, place.y_m, priority) for _, _, place, priority in standing]).reshape(
+            -1, 3
+        )
+        return Frame(SCHEDULER, now_s, now_s, keys, rows[:, :2], np.full(len(keys), np.nan), rows[:, 2])
+
+    def _commands(self, scene: Scene, aimed_anew: set[str]) -> dict[str, Command]:
+        commands = {}
+        for camera in self._rig.cameras - scene.offline.keys():
+            if hold := scene.holds.get(camera):
+                commands[camera] = Command(hold.view, hold.preset, by_operator=camera in aimed_anew)
+            elif (state := scene.states[camera]).duty in ("tracking", "tour") and state.view:
+                commands[camera] = Command(state.view, state.preset)
+        return commands
+
+    def _record(self, tick: Tick, outside: dict[str, str]) -> None:
+        """Cameras carry on if the log cannot be written. What is owed to it is written when it can be."""
+        if tick.changes:
+            assignments = {assignment.camera: assignment for assignment in tick.assignments}
+            self._unwritten.extend(_deed(change, assignments.get(change.camera)) for change in tick.changes)
+        for camera in outside.keys() ^ self._outside.keys():
+            action, why = (
+                ("camera.outside", f"It {outside[camera]}.") if camera in outside else ("camera.back", "")
+            )
+            self._unwritten.append(Deed(SCHEDULER, action, camera, why, {}))
+        try:
+            if self._unwritten:
+                self._audit.record_all(self._unwritten)
+        except sqlite3.OperationalError as error:
+            if not self.problem:
+                self.problem = f"The audit log cannot be written ({error}). Check the disk."
+                logging.getLogger("brb").error(self.problem)
+        else:
+            self._unwritten.clear()
+            self.problem = ""
+
+
+def _deed(change: Change, assignment: Assignment | None) -> Deed:
+    detail: dict[str, object] = {"target": None}
+    if assignment:
+        source, _, target = assignment.target.partition(SOURCE_MARK)
+        view = {name: round(angle_deg, 2) for name, angle_deg in assignment.view._asdict().items()}
+        detail = {"source": source, "target": target, **view, "preset": assignment.preset}
+    return Deed(SCHEDULER, "camera.assign", change.camera, change.reason, detail)

@@ -1,0 +1,162 @@
+"""The running room: its parts, and the threads that keep it going."""
+
+import logging
+import threading
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Self
+
+from filelock import FileLock, Timeout
+
+from brb.errors import InputError, did_you_mean
+from brb.progress import Progress, silent
+from scheduler.cameras.look import Look, Lookout
+from scheduler.cameras.sight import Sight
+from scheduler.detectors.counts.detector import site_detector
+from scheduler.live.accounts import Accounts
+from scheduler.live.advisor import Advisor
+from scheduler.live.atlas import draw_atlas
+from scheduler.live.audit import DAY_S, SCHEDULER, AuditLog
+from scheduler.live.chores import Chore
+from scheduler.live.controls import Controls
+from scheduler.live.demands import Demands
+from scheduler.live.director import Director
+from scheduler.live.events import Events
+from scheduler.live.keeper import PlanKeeper
+from scheduler.live.refusals import Closing, Conflict
+from scheduler.live.rule_history import RuleHistory
+from scheduler.live.sensors import Sensors
+from scheduler.live.spots import Locator, Point
+from scheduler.live.store import Store
+from scheduler.live.unwired import Rig
+from scheduler.site.model import Site, View
+
+TICK_S = 0.25
+"""The longest that the room goes without a tick. Each frame of targets sets one off too."""
+RECEIPTS_KEPT_S = DAY_S
+
+_STALLED_S = 5
+
+
+class Room:
+    """It runs from when it is made until it is closed."""
+
+    def __init__(self, site: Site, hours: float = 8, progress: Progress = silent) -> None:
+        self.site, self.started_s = site, time.time()
+        self._is_closing = threading.Event()
+        with ExitStack() as self._parts:
+            try:
+                self._parts.enter_context(FileLock(site.folder / "room.lock", timeout=0, thread_local=False))
+            except Timeout:
+                raise InputError(
+                    "this site is already being served", "Stop that server first.", file=site.folder
+                ) from None
+            self.store = self._parts.enter_context(Store(site.folder))
+            self._assemble(hours, progress)
+            self.audit.record(SCHEDULER, "room.start")
+            self._chores = [
+                Chore("The tick", self._tick_if_due, TICK_S / 5),
+                Chore("Planning", self.keeper.catch_up, TICK_S),
+                Chore("Reading the rule file", self.rules.adopt_file, 2),
+                Chore("Deleting old records", self._forget_old, 3600),
+            ]
+            for chore in self._chores:
+                self._parts.enter_context(chore)
+            self._parts.callback(self._is_closing.set)
+            self._parts = self._parts.pop_all()
+
+    def _assemble(self, hours: float, progress: Progress) -> None:
+        progress("Opening the room", None)
+        # Whether a camera is in service can change at any moment, so all are mounted.
+        site = replace(self.site, cameras=tuple(replace(camera, online=True) for camera in self.site.cameras))
+        store, sight = self.store, Sight(site)
+        self.audit, self.accounts, self.locator = AuditLog(store), Accounts(store), Locator(site)
+        self.rules = RuleHistory(site, store)
+        self.events = Events(site, store, self.locator)
+        self.controls = Controls(self.site, store, sight)
+        self.sensors = Sensors(site, store, self.events, site_detector(site, progress))
+        self.atlas = draw_atlas(site, sight, self.locator.bounds_m)
+        self._lookout = Lookout(site, self.rules.current()[1], sight)
+        self.rig = Rig(site)
+        self._parts.callback(self.rig.stop)
+        for camera, why in self.rig.start(self.controls.live()).items():
+            logging.getLogger("brb").warning("Camera %s is advisory again: %s", camera, why)
+            self.controls.set_live(SCHEDULER, camera, False, why)
+        self.director = Director(site, sight, self.rules, self.controls, self.events, self.rig, self.audit)
+        self.keeper = PlanKeeper(
+            site, store, self.locator, hours, self.demands, self.director.set_tours, self._check_running
+        )
+        self.advisor = Advisor(self.keeper, lambda *_: self._check_running())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._parts.close()
+
+    @property
+    def is_well(self) -> bool:
+        return time.monotonic() - self.director.ticked_s < _STALLED_S and not self.director.problem
+
+    @property
+    def problems(self) -> list[str]:
+        """What operators should be told is wrong."""
+        return list(
+            filter(
+                None, (self.director.problem, self.keeper.problem, *(each.problem for each in self._chores))
+            )
+        )
+
+    def demands(self) -> Demands:
+        closed = frozenset(closure.road for closure in self.events.closures())
+        incidents, alerts = tuple(self.events.incidents()), tuple(self.events.alerts())
+        return Demands(*self.rules.current(), self.controls.offline(), closed, incidents, alerts)
+
+    def look(self, spot_m: Point, heading_deg: float | None = None) -> Look:
+        if (quality := self.rules.current()[1]) is not self._lookout.quality:
+            self._lookout.quality = quality
+        return self._lookout.rank(spot_m, heading_deg, unavailable=self.director.scene.offline)
+
+    def aim(self, camera_id: str, spot_m: Point | None, preset: str | None) -> tuple[View, str]:
+        """A camera's view and preset for a spot or a preset. With neither, those that it has now."""
+        camera = self.controls.movable(camera_id)
+        if preset is not None:
+            if preset not in camera.presets:
+                raise InputError(
+                    f"camera {camera_id!r} has no preset {preset!r}", did_you_mean(preset, camera.presets)
+                )
+            return camera.presets[preset], preset
+        if spot_m is None:
+            state = self.director.scene.states[camera_id]
+            if state.view is None:
+                raise Conflict(
+                    f"camera {camera_id!r} has no view to keep", "Send it to a spot, a view or a preset."
+                )
+            return state.view, state.preset
+        look = self.look(spot_m)
+        for offer in look.offers:
+            if offer.camera == camera_id:
+                return offer.view, offer.preset
+        why_not = next(
+            (note.text for note in look.passed_over if note.camera == camera_id), "cannot show that spot"
+        )
+        raise InputError(f"camera {camera_id!r} {why_not}", look.verdict)
+
+    def set_live(self, who: str, camera_id: str, live: bool, why: str) -> None:
+        with self.store.transaction():
+            self.controls.set_live(who, self.controls.camera(camera_id).id, live, why)
+            self.rig.set_live(camera_id, live)
+
+    def _tick_if_due(self) -> None:
+        if time.monotonic() - self.director.ticked_s >= TICK_S:
+            self.director.tick()
+
+    def _forget_old(self) -> None:
+        for part in (self.audit, self.events, self.sensors):
+            part.forget_old()
+        self.store.write("DELETE FROM receipts WHERE time < ?", time.time() - RECEIPTS_KEPT_S)
+
+    def _check_running(self) -> None:
+        if self._is_closing.is_set():
+            raise Closing("the server is stopping")

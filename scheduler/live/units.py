@@ -1,0 +1,96 @@
+"""Patrol units on the map: where the timetable puts them, and where they say they are."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+import shapely
+
+from brb.arrays import Bools
+from brb.errors import InputError
+from scheduler.live.audit import moment
+from scheduler.live.spots import Locator, Place, Point
+from scheduler.live.timetable import Legs, Timetable
+from scheduler.site.model import Roads, Site
+
+_FARTHEST_ROAD_M = 500
+
+
+@dataclass(frozen=True)
+class UnitState:
+    unit: int
+    place: Place | None
+    """None on a site without geometry."""
+    road: str
+    name: str
+    is_moving: bool
+
+
+@dataclass(frozen=True)
+class Leg:
+    road: str
+    name: str
+    forward: bool
+    """Driven from the road's `from` to its `to`."""
+    enter: datetime
+    leave: datetime
+
+
+@dataclass(frozen=True)
+class UnitRoute:
+    unit: int
+    legs: list[Leg]
+
+
+def unit_states(timetable: Timetable, locator: Locator, time_s: float) -> list[UnitState]:
+    roads, states = timetable.roads, []
+    for unit, (depot, legs) in enumerate(zip(timetable.depots, timetable.units, strict=True), start=1):
+        if leg := legs.latest(time_s):
+            done = float(np.interp(time_s, [leg.enter_s[0], leg.leave_s[0]], [0, 1]))
+            road, share, is_moving = int(leg.road[0]), done if leg.forward[0] else 1 - done, bool(done < 1)
+        else:
+            (road, share), is_moving = _road_at(roads, depot), False
+        point = shapely.line_interpolate_point(roads.lines[road], share, normalized=True)
+        place = None if point is None else locator.place((point.x, point.y))
+        states.append(UnitState(unit, place, roads.ids[road], roads.names[road], is_moving))
+    return states
+
+
+def _road_at(roads: Roads, junction: str) -> tuple[int, float]:
+    side, road = np.argwhere(np.array([roads.start, roads.end]) == roads.junctions.index(junction))[0]
+    return int(road), float(side)
+
+
+def routes_ahead(timetable: Timetable, from_s: float, until_s: float) -> list[UnitRoute]:
+    ids, names = timetable.roads.ids, timetable.roads.names
+    routes = []
+    for unit, legs in enumerate(timetable.units, start=1):
+        ahead = legs[int(np.searchsorted(legs.leave_s, from_s)) : legs.begun(until_s)]
+        rows = zip(*(column.tolist() for column in ahead.columns), strict=True)
+        listed = [
+            Leg(ids[road], names[road], forward, *map(moment, times_s)) for road, forward, *times_s in rows
+        ]
+        routes.append(UnitRoute(unit, listed))
+    return routes
+
+
+def leg_through(site: Site, usable: Bools, spot_m: Point, heading_deg: float | None, time_s: float) -> Legs:
+    """The leg that a unit is driving if it is at a spot now, on the nearest of the `usable` roads."""
+    roads, point = site.roads, shapely.Point(spot_m)
+    apart_m = np.where(usable & roads.has_line, shapely.distance(roads.lines, point), np.inf)
+    if apart_m.min() > _FARTHEST_ROAD_M:
+        raise InputError(
+            f"no road that patrols can use is within {_FARTHEST_ROAD_M} m", "Check the position."
+        )
+    road = int(apart_m.argmin())
+    line = roads.lines[road]
+    along_m = line.project(point)
+    forward = along_m > line.length / 2
+    if heading_deg is not None:
+        behind, ahead = shapely.get_coordinates(line.interpolate([max(along_m - 1, 0), along_m + 1]))
+        forward = (ahead - behind) @ [np.sin(np.radians(heading_deg)), np.cos(np.radians(heading_deg))] > 0
+    forward = bool(forward or roads.oneway[road])
+    drive_s = roads.length_m[road] / np.nan_to_num(roads.speed_mps[road], nan=site.settings.patrol.speed_mps)
+    share = along_m / line.length if line.length else 0
+    enter_s = time_s - drive_s * (share if forward else 1 - share)
+    return Legs.of([road], [forward], [enter_s], [enter_s + drive_s])
