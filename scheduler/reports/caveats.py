@@ -5,12 +5,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from scheduler.patrol.results import AttackCurves
 from scheduler.planning.results import Plan
-from scheduler.reports.streets import street_names
+from scheduler.reports.names import Names
 from scheduler.reports.wording import counted, distance, duration, percent
 from scheduler.site.model import Site
 
 _IDS_LISTED = 5
+_QUICKER = 0.9
+_STEEP_FALL = 0.15
 
 
 def attack_time(site: Site) -> str:
@@ -30,21 +33,22 @@ def _some(ids: list[str]) -> str:
 
 def attention(plan: Plan) -> Iterator[str]:
     """What the headline figures hide."""
-    roads, patrols = plan.site.roads, plan.patrols
+    roads, patrols, names = plan.site.roads, plan.patrols, Names(plan.site.roads)
     yield from plan.notes
     risk = roads.benefit * plan.chosen.residual_risk
-    if plan.routes and (unreached := plan.unpatrollable):
+    if plan.routes and len(unreached := np.flatnonzero(~patrols.patrollable)):
+        streets = list(dict.fromkeys(map(names.street, unreached[np.argsort(-risk[unreached])].tolist())))
         share = risk[~patrols.patrollable].sum() / max(risk.sum(), 1e-300)
         yield (
             f"No unit can drive and return from {counted(len(unreached), 'road')} "
-            f"({distance(roads.length_m[~patrols.patrollable].sum())}: {_some(unreached)}). "
+            f"({distance(roads.length_m[unreached].sum())}): {_some(streets)}. "
             f"They count as unpatrolled, and hold {percent(share)} of the risk left."
         )
     if risk.any():
         road = int(risk.argmax())
-        street = f" ({roads.names[road]})" if roads.names[road] else ""
+        street = names.street(road) + (f" ({roads.ids[road]})" if roads.names[road] else "")
         yield (
-            f"The road that holds most risk is {roads.ids[road]}{street}: "
+            f"The worst single stretch is {street}: "
             f"{percent(plan.chosen.residual_risk[road])} of attacks there would get through."
         )
     gaps_s = np.where(roads.benefit > 0, plan.chosen.policy.measures.max_gap_s, np.nan)
@@ -52,7 +56,7 @@ def attention(plan: Plan) -> Iterator[str]:
         road = int(np.nanargmax(gaps_s))
         yield (
             f"The longest wait for a patrol is {duration(gaps_s[road])} "
-            f"({gaps_s[road] / patrols.lap_s:.1f} laps), on {street_names(roads)[road]}."
+            f"({gaps_s[road] / patrols.lap_s:.1f} laps), on {names.street(road)}."
         )
     if plan.routes and (plan.visits[patrols.patrollable & (roads.benefit > 0)] == 0).any():
         yield (
@@ -72,6 +76,20 @@ def attention(plan: Plan) -> Iterator[str]:
             if len(ids) == 1
             else f"Each of {len(ids):,} cameras ({_some(ids)}) {text}."
         )
+
+
+def quicker_intruder(plan: Plan, curves: AttackCurves) -> Iterator[str]:
+    """Patrols that are timed to an attack can fail against one that is a little quicker."""
+    quickest_s = min(attack.attack_s for attack in plan.site.settings.intruder.attack_s)
+    caught = curves.by_method[plan.chosen.policy.method]["catch_watching"]
+    if (is_quicker := curves.attacks_s <= _QUICKER * quickest_s).any():
+        attack_s, share = curves.attacks_s[is_quicker][-1], caught[is_quicker][-1]
+        if np.interp(quickest_s, curves.attacks_s, caught) - share > _STEEP_FALL:
+            yield (
+                f"The patrols are timed to the attack: if it takes only {duration(attack_s)}, they stop "
+                f"{percent(share)}. Running late does the same harm. If in doubt, give attack_s a list with "
+                "shorter times, or lower speed_mps."
+            )
 
 
 def assumptions(site: Site) -> Iterator[tuple[str, str]]:

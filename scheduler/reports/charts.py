@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from brb.arrays import Floats
+from scheduler.patrol.results import AttackCurves
 from scheduler.planning.results import Plan
 
 _COLOURS = ("#1668c9", "#d2352b", "#e09a1b", "#00896f", "#7b3fc4", "#596574", "#c2318f", "#8c4a2f")
@@ -59,10 +60,9 @@ def _ticks(most: float, least_step: float = 0) -> list[float]:
     return [number * step for number in range(math.ceil(most / step - 1e-9) + 1)]
 
 
-def attack_chart(plan: Plan) -> Chart:
+def attack_chart(plan: Plan, curves: AttackCurves) -> Chart:
     """Every patrol method against the attack's time."""
     policy = plan.chosen.policy
-    curves = plan.patrols.attack_curves(policy, plan.site.roads.benefit)
     labels = {policy.method: f"this plan ({policy.method})"}
     labels |= {method: method for method in curves.by_method if method not in labels}
     unit_s, unit = (60, "minutes") if curves.attacks_s.max() > 300 else (1, "seconds")

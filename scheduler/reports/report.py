@@ -12,9 +12,10 @@ from scheduler.planning.results import Deployment, Plan
 from scheduler.reports import caveats
 from scheduler.reports.charts import attack_chart
 from scheduler.reports.drawing import Drawing, can_draw
+from scheduler.reports.names import Names
 from scheduler.reports.pages import write_page
-from scheduler.reports.sheets import junction_name, sheet_name
-from scheduler.reports.streets import street_names, worst_streets
+from scheduler.reports.sheets import sheet_name
+from scheduler.reports.streets import worst_streets
 from scheduler.reports.tables import watched_names
 from scheduler.reports.tracks import timed_points
 from scheduler.reports.wording import clock, duration, percent
@@ -67,7 +68,9 @@ def _map(plan: Plan, baseline: Deployment) -> dict[str, object]:
         "tooltips": [
             f"{name}\nRisk {percent(risk)}, stopped {percent(catch)}, cover {percent(cover)}, "
             f"wait {duration(gap_s)}"
-            for name, risk, catch, cover, gap_s in zip(street_names(plan.site.roads), *figures, strict=True)
+            for name, risk, catch, cover, gap_s in zip(
+                Names(plan.site.roads).streets(), *figures, strict=True
+            )
         ],
         "cameras": [
             (in_use.get(camera.id, camera), camera.id in in_use)
@@ -80,6 +83,7 @@ def _map(plan: Plan, baseline: Deployment) -> dict[str, object]:
 
 
 def write_report(plan: Plan, baseline: Deployment, path: Path) -> None:
+    curves = plan.patrols.attack_curves(plan.chosen.policy, plan.site.roads.benefit) if plan.routes else None
     write_page(
         "report.html",
         path,
@@ -87,13 +91,13 @@ def write_report(plan: Plan, baseline: Deployment, path: Path) -> None:
         summary=plan.summary,
         baseline=plan.baseline_summary,
         attack_time=caveats.attack_time(plan.site),
-        attention=list(caveats.attention(plan)),
+        attention=[*caveats.attention(plan), *(caveats.quicker_intruder(plan, curves) if curves else ())],
         assumptions=list(caveats.assumptions(plan.site)),
         map=_map(plan, baseline) if can_draw(plan.site) else None,
         worst=list(worst_streets(plan, _WORST_STREETS).itertuples()),
         catch_blind_bound=plan.patrols.catch_blind_bound(plan.site.roads.benefit),
-        chart=attack_chart(plan) if plan.routes else None,
-        junction_name=junction_name,
+        chart=attack_chart(plan, curves) if curves else None,
+        names=Names(plan.site.roads),
         sheet_name=sheet_name,
         watched_names=watched_names,
     )

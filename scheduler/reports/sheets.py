@@ -9,9 +9,10 @@ import shapely
 
 from scheduler.patrol.results import Route
 from scheduler.planning.results import Plan
+from scheduler.reports.names import Names
 from scheduler.reports.pages import write_page
 from scheduler.reports.tracks import driven_lines
-from scheduler.reports.wording import clock, road_name
+from scheduler.reports.wording import clock
 from scheduler.site.model import Roads
 
 _STRAIGHT_DEG, _BEAR_DEG, _SHARP_DEG = 25, 55, 140
@@ -61,12 +62,12 @@ def _turn_words(change_deg: float, is_u_turn: bool) -> str:
     return f"{how} {'right' if change_deg > 0 else 'left'}"
 
 
-def legs(roads: Roads, route: Route) -> list[Leg]:
+def legs(roads: Roads, names: Names, route: Route) -> list[Leg]:
     found: list[Leg] = []
     exits = np.where(route.forward, roads.end[route.road], roads.start[route.road])
     waits_s = route.enter_s - np.concatenate([[0], route.leave_s[:-1]])[: len(route.road)]
     for step, (road, turn) in enumerate(zip(route.road.tolist(), _turns(roads, route), strict=False)):
-        street, wait_s = road_name(roads, road), waits_s[step] * (waits_s[step] >= _WORTH_WAITING_S)
+        street, wait_s = names.on_the_way(road), waits_s[step] * (waits_s[step] >= _WORTH_WAITING_S)
         if found and street == found[-1].street and turn == "Straight on" and not wait_s:
             found[-1].length_m += roads.length_m[road]
             found[-1].end_junction = exits[step]
@@ -75,31 +76,21 @@ def legs(roads: Roads, route: Route) -> list[Leg]:
     return found
 
 
-def junction_name(roads: Roads, junction: int) -> str:
-    meeting = np.flatnonzero((roads.start == junction) | (roads.end == junction))
-    streets = " / ".join(dict.fromkeys(filter(None, (roads.names[road] for road in meeting))))
-    if streets:
-        return streets
-    nearby = np.concatenate([roads.start[meeting], roads.end[meeting]])
-    beyond = np.flatnonzero(np.isin(roads.start, nearby) | np.isin(roads.end, nearby))
-    street = next((roads.names[road] for road in beyond if roads.names[road]), "")
-    return f"junction {roads.junctions[junction]}" + (f", off {street}" if street else "")
-
-
 def sheet_name(unit: int) -> str:
     return f"unit-{unit}.html"
 
 
 def write_sheets(plan: Plan, folder: Path) -> None:
     """A file a unit, so that no crew holds another's route."""
-    roads = plan.site.roads
+    roads, names = plan.site.roads, Names(plan.site.roads)
     for route in plan.routes:
         write_page(
             "sheet.html",
             folder / sheet_name(route.unit),
             plan=plan,
             route=route,
-            legs=legs(roads, route),
-            depot=junction_name(roads, route.depot),
+            legs=legs(roads, names, route),
+            depot=names.junction(route.depot),
+            shows_junctions=not (roads.has_line.all() and any(roads.names)),
             clock=lambda elapsed_s: clock(plan.start, elapsed_s),
         )

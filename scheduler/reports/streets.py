@@ -4,30 +4,14 @@ import numpy as np
 import pandas as pd
 
 from scheduler.planning.results import Plan
+from scheduler.reports.names import Names
 from scheduler.reports.tables import roads_table
-from scheduler.reports.wording import road_name
-from scheduler.site.model import Roads
-
-
-def street_names(roads: Roads) -> list[str]:
-    """Each road's name. One that has none is told by its id, and by a street that it joins."""
-    named_at = {
-        junction: name
-        for name, *ends in zip(roads.names, roads.start.tolist(), roads.end.tolist(), strict=True)
-        for junction in ends
-        if name
-    }
-    names = []
-    for road, name in enumerate(roads.names):
-        joined = named_at.get(roads.start[road]) or named_at.get(roads.end[road])
-        names.append(name or road_name(roads, road) + (f", off {joined}" if joined else ""))
-    return names
 
 
 def worst_streets(plan: Plan, count: int) -> pd.DataFrame:
     """The streets that hold most of the risk that is left, with benefit-weighted means of their roads."""
     roads = plan.site.roads
-    table = roads_table(plan).assign(street=street_names(roads), length_m=roads.length_m)
+    table = roads_table(plan).assign(street=Names(roads).streets(), length_m=roads.length_m)
     table = table[table["benefit"] > 0]
     measures = ["residual_risk", "cover", "catch_watching"]
     table[measures] = table[measures].mul(table["benefit"], axis=0)

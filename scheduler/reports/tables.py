@@ -9,7 +9,8 @@ import pandas as pd
 from scheduler.patrol.results import RoadMeasures
 from scheduler.planning.results import Plan
 from scheduler.planning.shift import PLAN_FORMAT
-from scheduler.reports.wording import duration, percent, road_name
+from scheduler.reports.names import Names
+from scheduler.reports.wording import duration, percent
 from scheduler.site.model import Roads
 
 _ROUTE_COLUMNS = ["unit", "road", "from", "to", "enter_s", "leave_s", "name"]
@@ -48,7 +49,7 @@ def routes_table(plan: Plan) -> pd.DataFrame:
 def watched_names(roads: Roads, watched: tuple[int, ...], most: int = 3) -> str:
     """The streets that a view shows most of."""
     named = [road for road in watched if roads.names[road]] or watched
-    return ", ".join(list(dict.fromkeys(road_name(roads, road) for road in named))[:most])
+    return ", ".join(list(dict.fromkeys(map(Names(roads).brief, named)))[:most])
 
 
 def cameras_table(plan: Plan) -> pd.DataFrame:

@@ -15,9 +15,9 @@ from scheduler.planning.whatif import Comparison
 from scheduler.reports import caveats
 from scheduler.reports.charts import curve_chart
 from scheduler.reports.drawing import Drawing, can_draw
+from scheduler.reports.names import Names
 from scheduler.reports.outputs import write_json
 from scheduler.reports.pages import write_page
-from scheduler.reports.streets import street_names
 from scheduler.reports.tables import summary_rows
 from scheduler.reports.wording import counted, duration, percent
 
@@ -172,7 +172,7 @@ def _map(comparison: Comparison) -> dict[str, object]:
         "is_closed": changed.site.roads.start != today.site.roads.start,
         "tooltips": [
             f"{name}\nRisk {percent(before)} → {percent(after)}"
-            for name, before, after in zip(street_names(today.site.roads), *risks, strict=True)
+            for name, before, after in zip(Names(today.site.roads).streets(), *risks, strict=True)
         ],
         "cameras": [
             (camera, "" if camera == old.get(camera.id) else "new" if camera.online else "off")

@@ -4,8 +4,6 @@ import math
 
 import pandas as pd
 
-from scheduler.site.model import Roads
-
 _COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 
 
@@ -29,7 +27,7 @@ def duration(seconds: float | None) -> str:
 
 def distance(metres: float) -> str:
     if metres < 999.5:
-        return f"{metres:.3g} m"
+        return f"{metres:.0f} m" if metres >= 1 else f"{metres:.1g} m"
     return f"{metres / 1000:.3g} km" if metres < 99_500 else f"{metres / 1000:,.0f} km"
 
 
@@ -47,7 +45,3 @@ def clock(start: pd.Timestamp | None, elapsed_s: float) -> str:
         return str((start + pd.Timedelta(seconds=round(elapsed_s))).strftime("%H:%M:%S"))
     minutes, seconds = divmod(round(elapsed_s), 60)
     return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-
-
-def road_name(roads: Roads, road: int) -> str:
-    return roads.names[road] or f"road {roads.ids[road]}"
