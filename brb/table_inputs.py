@@ -1,18 +1,18 @@
 """Takes a rule base's inputs, and targets for tuning, from a user's table."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-import logging
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from brb.arrays import Floats
+from brb.errors import InputError, did_you_mean
 from brb.inputs import Column, RowError, read_column
 from brb.model import Attribute, RuleBase
 from brb.spelling import column_key
-from brb.errors import InputError, did_you_mean
 from brb.tables import Table, read_table
 
 

@@ -13,12 +13,13 @@ from itertools import pairwise
 import numpy as np
 
 from brb.arrays import Floats
-from brb.fusion import LOWER, UPPER
+from brb.fusion import UPPER
 from brb.model import ANY, TREND_SIGNS, RuleBase
 
 MOST_REVERSAL = 0.02
-_STEPS_ALONG = 8
-_MOST_POINTS = 60_000
+_STEPS = 16
+_MOST_POINTS = 100_000
+_LINES_REFINED = 6
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def lines_along(base: RuleBase, attribute: int, steps: int, most_points: int) ->
     axes = base.engine.axes
     along = axes[attribute].samples(steps)
     most_lines = max(most_points // len(along), 1)
-    for steps_across in (max(steps // 2, 1), 2, 1):
+    # Fusion bulges most where another attribute is about a quarter of the way from a term: 3 steps go there.
+    for steps_across in (steps // 2, 3):
         across = [axis.samples(steps_across) for axis in axes]
         across[attribute] = along[:1]
         if math.prod(map(len, across)) <= most_lines:
@@ -77,18 +79,41 @@ def lines_along(base: RuleBase, attribute: int, steps: int, most_points: int) ->
 
 
 def reversals(base: RuleBase) -> dict[int, Reversal]:
-    """By attribute, the trends that the surface breaks. Where no rule fires there is no surface."""
-    found = {}
+    """By attribute, the trends that the surface breaks."""
+    found = {at: worst_reversal(base, at) for at, each in enumerate(base.attributes) if each.trend}
+    return {at: reversal for at, reversal in found.items() if reversal.share > MOST_REVERSAL}
+
+
+def worst_reversal(base: RuleBase, attribute: int) -> Reversal:
+    """Scans the surface, then slides its worst lines along each other attribute to where they are worse."""
+    lines = lines_along(base, attribute, _STEPS, _MOST_POINTS)
+    lines = lines[np.argsort(-_drops(base, attribute, lines).max(axis=1))[:_LINES_REFINED]]
+    for other, axis in enumerate(base.engine.axes):
+        if other != attribute:
+            values = axis.samples(2 * _STEPS)
+            for line in lines:
+                near = np.argsort(np.abs(values - line[0, other]))[: _MOST_POINTS // len(line)]
+                moved = np.repeat(line[np.newaxis], len(near), axis=0)
+                moved[:, :, other] = values[near, np.newaxis]
+                tried = np.concatenate([line[np.newaxis], moved])
+                line[:] = tried[_drops(base, attribute, tried).max(axis=1).argmax()]
+    drops = _drops(base, attribute, lines)
+    worst, end = np.unravel_index(drops.argmax(), drops.shape)
+    scores = _scores_with_trend(base, attribute, lines[worst : worst + 1])[0, : end + 1]
+    start = lines[worst, np.nan_to_num(scores, nan=-np.inf).argmax()]
+    return Reversal(start, float(lines[worst, end, attribute]), float(drops[worst, end]))
+
+
+def _drops(base: RuleBase, attribute: int, lines: Floats) -> Floats:
+    """How far each point falls short of what the trend had reached before it on its line."""
+    scores = _scores_with_trend(base, attribute, lines)
+    return np.asarray(np.nan_to_num(np.fmax.accumulate(scores, axis=1) - scores))
+
+
+def _scores_with_trend(base: RuleBase, attribute: int, lines: Floats) -> Floats:
+    """As shares of the range, signed to rise with the trend. NaN where no rule fires."""
     worst, best = base.utility_range
-    for position, attribute in enumerate(base.attributes):
-        if attribute.trend:
-            lines = lines_along(base, position, _STEPS_ALONG, _MOST_POINTS)
-            bounds = base.engine.fuse(lines.reshape(-1, lines.shape[2]), {}, 2) / (best - worst)
-            rising = TREND_SIGNS[attribute.trend] * bounds.mean(axis=1).reshape(lines.shape[:2])
-            rising[(bounds[:, UPPER] - bounds[:, LOWER] > 1 - 1e-9).reshape(rising.shape)] = np.nan
-            drops = np.nan_to_num(np.fmax.accumulate(rising, axis=1) - rising)
-            line, end = np.unravel_index(drops.argmax(), drops.shape)
-            if drops[line, end] > MOST_REVERSAL:
-                start = lines[line, np.nanargmax(rising[line, :end])]
-                found[position] = Reversal(start, float(lines[line, end, position]), float(drops[line, end]))
-    return found
+    bounds = base.engine.fuse(lines.reshape(-1, lines.shape[2]), {}, UPPER + 1) / (best - worst)
+    lower, upper = bounds.T.reshape(2, *lines.shape[:2])
+    sign = TREND_SIGNS[base.attributes[attribute].trend or ""]
+    return np.where(upper - lower > 1 - 1e-9, np.nan, sign * (lower + upper) / 2)

@@ -11,6 +11,7 @@ import numpy as np
 
 SAMPLES = 480
 NOISE = 0.05
+PATH = Path(__file__).with_name("camera_samples.csv")
 
 _FOCAL_PX = 1663
 _WIDTH_M, _DEPTH_M = 0.5, 0.2
@@ -33,13 +34,12 @@ def random_views(random, count):
     return np.column_stack([distances_m, random.uniform(0, 90, count)]).round(1)
 
 
-def main():
+def simulate():
+    """Rows of distance, angle and rating."""
     random = np.random.default_rng(0)
     x = random_views(random, SAMPLES)
-    ratings = np.clip(true_quality(x) + random.normal(0, NOISE, SAMPLES), 0, 1)
-    path = Path(__file__).with_name("camera_samples.csv")
-    np.savetxt(path, np.c_[x, ratings], "%.1f,%.1f,%.3f", header="distance,angle,quality", comments="")
+    return np.c_[x, np.clip(true_quality(x) + random.normal(0, NOISE, SAMPLES), 0, 1)]
 
 
 if __name__ == "__main__":
-    main()
+    np.savetxt(PATH, simulate(), "%.1f,%.1f,%.3f", header="distance,angle,quality", comments="")

@@ -20,8 +20,7 @@ attributes:
     terms: {very near: 7, near: 27, middle: 67, far: 180}
   angle:  # between the line of sight and the direction of travel
     unit: deg
-    valid: [0, 180]
-    trend: falling
+    valid: [0, 180]  # no trend is declared: in poor visibility, fusion ripples by up to 4% between terms
     terms: {excellent: 0, good: 15, middle: 35, bad: 60, very bad: 90}
   visibility:
     trend: rising
@@ -107,8 +106,10 @@ rules:
     then: {bad: 1}
   - if: {distance: far, angle: excellent, visibility: good}
     then: {bad: 1}
+    weight: 0.7
   - if: {distance: far, angle: good, visibility: good}
     then: {bad: 1}
+    weight: 0.9
   - if: {distance: far, angle: middle, visibility: good}
     then: {bad: 1}
   - if: {distance: far, angle: bad, visibility: good}

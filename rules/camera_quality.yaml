@@ -4,7 +4,8 @@
 # Density is 1663 / distance px/m, times (1 + cos angle) / 2 for the part of a face or a number plate
 # that a turned view loses. IEC 62676-4 asks for 25 px/m to detect, 62.5 to observe, 125 to recognise
 # and 250 to identify. Those score 0.4, 0.7, 0.85 and 1, and 12.5 px/m scores 0. Each rule splits its
-# belief between the two grades around its score, in steps of 0.05.
+# belief between the two grades around its score, in steps of 0.05. Two far rules weigh less than 1, so
+# that fusion's ripple between the angle's terms stays inside the 2% that a trend allows.
 format: 1
 name: Camera quality
 attributes:
@@ -54,8 +55,10 @@ rules:
     then: {bad: 1}  # 12 px/m
   - if: {distance: far, angle: excellent}
     then: {bad: 1}  # 9 px/m
+    weight: 0.7
   - if: {distance: far, angle: good}
     then: {bad: 1}  # 9 px/m
+    weight: 0.9
   - if: {distance: far, angle: middle}
     then: {bad: 1}  # 8 px/m
   - if: {distance: far, angle: bad}

@@ -16,7 +16,7 @@ from brb.tuning.space import BELIEF_STEP, Space
 _SMOOTHNESS = 1.5
 _FAR_GRADE_COST = 4.0
 _FAR_GRADE_OFFSET = 0.2
-_ALLOWED_REVERSAL = 0.7 * MOST_REVERSAL  # the probes are coarser than the final check
+_ALLOWED_REVERSAL = 0.8 * MOST_REVERSAL  # the probes are coarser than the final check
 _NEARLY = 0.005
 _MOST_PROBES = 1500
 _MOST_REPAIRS = 200
@@ -66,7 +66,7 @@ class Trends:
         self.scans: list[tuple[Cases, int]] = []
         for position, attribute in enumerate(base.attributes):
             if attribute.trend:
-                lines = lines_along(base, position, 4, _MOST_PROBES)[:, :: TREND_SIGNS[attribute.trend]]
+                lines = lines_along(base, position, 6, _MOST_PROBES)[:, :: TREND_SIGNS[attribute.trend]]
                 points = np.ascontiguousarray(lines.reshape(-1, lines.shape[2]))
                 is_known = np.ptp(base.engine.fuse(points, {}, UPPER + 1), axis=1) < np.ptp(
                     base.utility_range
