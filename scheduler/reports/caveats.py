@@ -46,7 +46,8 @@ def attention(plan: Plan) -> Iterator[str]:
         )
     if risk.any():
         road = int(risk.argmax())
-        street = names.street(road) + (f" ({roads.ids[road]})" if roads.names[road] else "")
+        street = names.street(road)
+        street += "" if roads.ids[road] in street else f" ({roads.ids[road]})"
         yield (
             f"The worst single stretch is {street}: "
             f"{percent(plan.chosen.residual_risk[road])} of attacks there would get through."

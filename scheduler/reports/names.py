@@ -51,12 +51,12 @@ class Names:
         return self.brief(road)
 
     def brief(self, road: int) -> str:
-        return self._roads.names[road] or f"road {self._roads.ids[road]}"
+        return self._roads.names[road] or f"road {self._whole_id(road)}"
 
     def street(self, road: int) -> str:
         """For a reader, who must find it."""
         if road in self._whereabouts:
-            return f"{self._kind(road)} {self._whereabouts[road]} ({self._roads.ids[road]})"
+            return f"{self._kind(road)} {self._whereabouts[road]} ({self._whole_id(road)})"
         return self.brief(road)
 
     def streets(self) -> list[str]:
@@ -72,3 +72,10 @@ class Names:
 
     def _kind(self, road: int) -> str:
         return ("tunnel", "road", "bridge")[np.sign(self._roads.level[road]) + 1]
+
+    def _whole_id(self, road: int) -> str:
+        """Importing splits a long road into ID.1, ID.2…, which people know as one."""
+        roads = self._roads
+        whole = roads.ids[road].rpartition(".")[0]
+        parts = [roads.position_by_id.get(f"{whole}.{number}") for number in (1, 2)]
+        return whole if roads.has_line[road] and None not in parts else roads.ids[road]

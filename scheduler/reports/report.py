@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from brb.arrays import Floats
+from brb.arrays import Floats, Ints
 from scheduler.planning.results import Deployment, Plan
 from scheduler.reports import caveats
 from scheduler.reports.charts import attack_chart
@@ -22,6 +22,9 @@ from scheduler.reports.wording import clock, duration, percent
 
 _WORST_STREETS = 10
 _RISK_BANDS = (0.05, 0.15, 0.35, 0.7)
+_BANDS = len(_RISK_BANDS) + 1
+_UNIFORM_SHARE = 0.85
+"""With this much of the length in the worst band, the map opens on where the risk gathers instead."""
 _UNIT_COLOURS = ("#7b3fc4", "#00896f", "#c2318f", "#3d5a98", "#7a6a00", "#0089a8", "#8c4a2f", "#4d7c0f")
 _STRETCHES_PER_LAP = 8
 _MOST_STRETCHES = 500
@@ -50,6 +53,13 @@ def _drawn_routes(plan: Plan, drawing: Drawing) -> list[_DrawnRoute]:
     return drawn
 
 
+def _share_bands(risk: Floats, length_m: Floats) -> Ints:
+    """Equal shares of the risk, from where it lies thinnest to where it gathers."""
+    order = np.argsort(risk / length_m, kind="stable")
+    below = (np.cumsum(risk[order]) - risk[order] / 2) / max(risk.sum(), 1e-300)
+    return np.asarray(below * _BANDS, dtype=np.int64)[np.argsort(order)]
+
+
 def _map(plan: Plan, baseline: Deployment) -> dict[str, object]:
     drawing, chosen, shift_s = Drawing(plan.site), plan.chosen, plan.patrols.shift_s
     stretch_s = max(min(plan.patrols.lap_s, shift_s) / _STRETCHES_PER_LAP, shift_s / _MOST_STRETCHES)
@@ -60,17 +70,20 @@ def _map(plan: Plan, baseline: Deployment) -> dict[str, object]:
     ]
     measures, in_use = chosen.policy.measures, {tour.camera.id: tour.camera for tour in chosen.tours}
     figures = (chosen.residual_risk, measures.catch_watching, chosen.cover, measures.max_gap_s)
+    roads, risk_band = plan.site.roads, np.digitize(chosen.residual_risk, _RISK_BANDS)
+    share_band = _share_bands(roads.benefit * chosen.residual_risk, roads.length_m)
     return {
         "drawing": drawing,
-        "risk_band": np.digitize(chosen.residual_risk, _RISK_BANDS),
+        "risk_band": risk_band,
+        "share_band": share_band,
+        "share_lengths_m": np.bincount(share_band, roads.length_m, _BANDS),
+        "is_uniform": np.average(risk_band == _BANDS - 1, weights=roads.length_m) > _UNIFORM_SHARE,
         "baseline_band": np.digitize(baseline.residual_risk, _RISK_BANDS),
         "band_labels": [f"{100 * low:.0f} to {high:.0%}" for low, high in pairwise((0, *_RISK_BANDS, 1))],
         "tooltips": [
             f"{name}\nRisk {percent(risk)}, stopped {percent(catch)}, cover {percent(cover)}, "
             f"wait {duration(gap_s)}"
-            for name, risk, catch, cover, gap_s in zip(
-                Names(plan.site.roads).streets(), *figures, strict=True
-            )
+            for name, risk, catch, cover, gap_s in zip(Names(roads).streets(), *figures, strict=True)
         ],
         "cameras": [
             (in_use.get(camera.id, camera), camera.id in in_use)

@@ -43,7 +43,7 @@ def _change(comparison: Comparison) -> str:
     changes = list(comparison.scenario.sentences())
     if len(changes) > _MOST_CHANGES_NAMED:
         changes[_MOST_CHANGES_NAMED - 1 :] = [f"{len(changes) - _MOST_CHANGES_NAMED + 1} more things change"]
-    return " and ".join(changes)
+    return " and ".join(filter(None, (", ".join(changes[:-1]), *changes[-1:])))
 
 
 def headline(answer: Answer) -> str:

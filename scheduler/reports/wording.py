@@ -21,6 +21,8 @@ def duration(seconds: float | None) -> str:
         return "no visits"
     if seconds < 119.5:
         return f"{seconds:.3g} s"
+    if seconds >= 3 * 86_400:
+        return f"{seconds / 86_400:.1f} days"
     hours, minutes = divmod(round(seconds / 60), 60)
     return " ".join(f"{amount} {unit}" for amount, unit in ((hours, "h"), (minutes, "min")) if amount)
 

@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -7,11 +8,13 @@ import pandas as pd
 import pytest
 import shapely
 
+from scheduler.planning.shift import Shift, prepare_shift
 from scheduler.site.folder import load_site
 from tests.sites import street, write_site
 
 OUTPUTS = {"report.html", "plan.json", "cameras.csv", "roads.csv", "routes.csv", "routes.gpx", "plan.geojson"}
 SUMMARY = {"residual_risk", "cover", "J", "catch_blind", "catch_watching", "max_gap_s", "lap_m", "lap_s"}
+FIXTURES = Path(__file__).parents[1] / "fixtures"
 GPX = "{http://www.topografix.com/GPX/1/1}"
 
 
@@ -194,3 +197,30 @@ def test_bad_options_write_nothing(run, town, tmp_path, options, words):
     outcome = run("plan", town, "--out", tmp_path / "out", *options)
     assert (outcome.code, (tmp_path / "out").exists()) == (2, False)
     assert words in outcome.err
+
+
+def test_a_shift_takes_the_risk_of_its_own_hours(run, tmp_path):
+    days = pd.date_range("2025-01-01", periods=300)
+    incidents = [
+        {"time": day + pd.Timedelta(hours=hour), "x": x, "y": 0}
+        for day in days
+        for hour, x in ((8, 50), (20, 250))
+    ]
+    roads = [street(name, (x, 0), (x + 100, 0)) for name, x in (("west", 0), ("middle", 100), ("east", 200))]
+    site = write_site(tmp_path / "site", roads, settings='timezone = "Asia/Tokyo"', incidents=incidents)
+    for start, busiest in (("2026-03-02 07:00", "west"), ("2026-03-02T10:00Z", "east")):
+        assert run("patrol", site, "--out", tmp_path / "out", "--start", start, "--hours", 3).code == 0
+        benefit = pd.read_csv(tmp_path / "out/roads.csv", index_col="id")["benefit"]
+        assert benefit[busiest] > 2 * benefit.drop(busiest).max()
+
+
+def test_a_plan_of_format_1_can_be_carried_on_from(run, tmp_path):
+    roads = [{"id": a + b, "from": a, "to": b, "length_m": 400} for a, b in ("ab", "bc", "ca", "ad")]
+    site = write_site(tmp_path / "site", roads)
+    _, shift = prepare_shift(site, Shift(), after=FIXTURES / "plan-format-1.json")
+    assert shift.start == pd.Timestamp("2026-03-01 07:00Z")
+    stored = json.loads((FIXTURES / "plan-format-1.json").read_bytes())["handover"]
+    assert shift.after.to_json() == stored
+    assert (
+        run("patrol", site, "--out", tmp_path / "out", "--after", FIXTURES / "plan-format-1.json").code == 0
+    )

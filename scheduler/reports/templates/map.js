@@ -47,7 +47,6 @@
   };
   document.addEventListener("change", ({ target }) => {
     if (target.dataset.hides) map.classList.toggle(target.dataset.hides, !target.checked);
-    if (target.dataset.shows) map.classList.toggle(target.dataset.shows, target.checked);
   });
   new ResizeObserver(settle).observe(map);
 })();
