@@ -68,16 +68,18 @@ def deploy(
     method: str,
     progress: Progress = silent,
     aimed: CameraPlan | None = None,
+    routed: MeasuredPolicy | None = None,
 ) -> Deployment:
     """Patrols go where cameras are blind, and cameras look where patrols miss.
 
     Cameras that are `aimed` already keep near their tours, unless a fresh search is clearly better.
+    Patrols start from how they are `routed`, if the fleet and the intruder are the same.
     """
     benefit = cameras.site.roads.benefit
     progress("Aiming the cameras", None)
     loyalty = _LOYALTY if aimed else 0.0
     aimed = aimed or cameras.together(benefit)
-    best = Deployment(patrols.choose(method, benefit * (1 - aimed.cover)), aimed)
+    best = Deployment(patrols.choose(method, benefit * (1 - aimed.cover), start_from=routed), aimed)
     for _ in range(_MOST_ROUNDS if aimed.tours else 0):
         risk = benefit @ best.residual_risk
         progress("Aiming the cameras where patrols miss", None)

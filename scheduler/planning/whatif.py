@@ -10,7 +10,7 @@ import numpy as np
 from brb.arrays import Floats, Ints
 from brb.progress import Progress, silent
 from scheduler.cameras.planner import CameraPlan, CameraPlanner
-from scheduler.patrol.planner import PatrolPlanner
+from scheduler.patrol.planner import MeasuredPolicy, PatrolPlanner
 from scheduler.planning.plan import camera_need, deploy, patrol_planner
 from scheduler.planning.results import Deployment, Summary
 from scheduler.planning.scenario import Scenario
@@ -43,9 +43,10 @@ class Standing:
         cameras: CameraPlanner,
         progress: Progress = silent,
         aimed: CameraPlan | None = None,
+        routed: MeasuredPolicy | None = None,
     ) -> "Standing":
         seed, patrols = patrol_planner(site, shift, progress)
-        deployment = deploy(cameras, patrols, shift.method, progress, aimed)
+        deployment = deploy(cameras, patrols, shift.method, progress, aimed, routed)
         return cls(site, replace(shift, seed=seed), cameras, patrols, deployment)
 
     @property
@@ -140,14 +141,35 @@ class WhatIf:
             changed = replace(today, site=site, cameras=cameras, deployment=self._followed(aimed))
         else:
             site = self._with_todays_depots(site)
-            changed = Standing.planned(site, today.shift, cameras, self._progress, aimed)
+            changed = Standing.planned(
+                site, today.shift, cameras, self._progress, aimed, today.deployment.policy
+            )
 
         noise = 0.0
         if changed.deployment.policy is not today.deployment.policy:
             noise += math.hypot(today.summary.residual_risk_margin, changed.summary.residual_risk_margin)
         if not (has_same_patrols and has_same_rules):
             noise += SEARCH_NOISE * today.summary.residual_risk
+        if (
+            site.roads is not today.site.roads
+            and changed.summary.residual_risk < today.summary.residual_risk - noise
+        ):
+            noise += self._luck(changed)
         return Comparison(scenario, today, changed, noise)
+
+    def _luck(self, changed: Standing) -> float:
+        """What the changed site's patrols would also gain today: the search's doing, and not the change's."""
+        today = self.today
+        self._progress("Trying the new patrols on today's roads", None)
+        control = deploy(
+            today.cameras,
+            today.patrols,
+            today.shift.method,
+            silent,
+            today.deployment.cameras,
+            changed.deployment.policy,
+        )
+        return max(today.summary.residual_risk - replace(today, deployment=control).summary.residual_risk, 0)
 
     def _with_todays_depots(self, site: Site) -> Site:
         """A closure must not move a depot that was chosen by default."""
