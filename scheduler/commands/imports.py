@@ -80,25 +80,32 @@ def import_files(
         for found in findings:
             _print_account(found, site)
         camera_count = f"{len(imported.cameras):,} cameras ({online:,} online)"
-        say(f"{site} has {len(imported.roads):,} roads and {camera_count}.")
+        say(f"The site {site} has {len(imported.roads):,} roads and {camera_count}.", "bold")
+        say(
+            f"Next: check the units and attack time in {site / 'site.toml'}, then run brb plan {site}"
+            if len(imported.roads)
+            else f"Next: a plan needs roads. Add them with brb import {site} --roads FILE"
+        )
     if incidents and "timezone" not in imported.settings.model_fields_set:
         warn("The site has no time zone, so its clock is UTC. Set timezone in site.toml, or give --timezone.")
 
 
 def _print_account(found: "Findings", site: Path) -> None:
-    total = found.kept + len(found.left_out)
+    if not (total := found.kept + len(found.left_out)) and not found.notes:
+        return
     say(
         f"{found.kind.capitalize()} from {found.file.name}: {found.kept:,} of {total:,} {found.unit} kept",
         "bold",
     )
     if found.columns:
-        say(f"  Columns: {'; '.join(f'{field} = {heading}' for field, heading in found.columns.items())}")
+        read = "; ".join(f"{field} = {heading}" for field, heading in found.columns.items())
+        say(f"  Columns (--column changes them): {read}")
     for reason, items in found.by_reason().items():
-        say(f"  Left out, {len(items):,}: {reason}", "yellow")
+        say(f"  {len(items):,} left out: {reason}", "yellow")
         for item in items if len(items) <= _ROWS_SHOWN else ():
             say(f"    {item.place}: {item.detail}".removesuffix(": "))
     for note in found.notes:
         say(f"  {note}")
     if lists := found.list_files():
-        say(f"  Listed in {', '.join(str(site / name) for name in lists)}", "dim")
+        say(f"  Full lists: {', '.join(str(site / name) for name in lists)}", "dim")
     say("")

@@ -17,6 +17,8 @@ from brb.files import read_text
 GEOJSON_LIMIT_MB = 1000
 
 _MOST_COLLECTIONS = 20
+_FIRST_ESRI_CODE = 33_000
+_TYPES = ("Feature", "Point", "MultiPoint", "LineString", "MultiLineString", "Polygon", "MultiPolygon")
 
 
 class Features(NamedTuple):
@@ -28,17 +30,14 @@ class Features(NamedTuple):
 
 
 def read_geojson(path: Path) -> Features:
-    """A collection, one feature, a bare geometry, or a list of any of these or of plain records."""
+    """A collection, one feature, a bare geometry, ArcGIS's own JSON, or a list of features or records."""
     remedy = "Export it again as GeoJSON."
     try:
         document = json.loads(read_text(path, GEOJSON_LIMIT_MB))
-        features = document if isinstance(document, list) else document.get("features", [document])
-        geometries = [
-            feature if "coordinates" in feature else feature.get("geometry") for feature in features
-        ]
+        features = _features(document)
+        geometries = list(map(_geometry, features))
         properties, written = list(map(_properties, features)), list(map(json.dumps, geometries))
-        stated = document.get("crs") if isinstance(document, dict) else None
-        crs = stated.get("properties", {}).get("name") if isinstance(stated, dict) else stated
+        crs = _stated_crs(document) if isinstance(document, dict) else None
     except InputError:
         raise
     except RecursionError:
@@ -56,11 +55,52 @@ def read_geojson(path: Path) -> Features:
     return Features(properties, shapes, str(crs) if crs else None)
 
 
+def _features(document: Any) -> Any:
+    if isinstance(document, list):
+        return document
+    if {"features", "geometry", "coordinates"} & document.keys():
+        return document.get("features", [document])
+    lists = [value for value in _flat(document).values() if isinstance(value, list)]
+    records = max((items for items in lists if items and isinstance(items[0], dict)), key=len, default=None)
+    return records or [document]  # a web service wraps its records in an envelope
+
+
+def _geometry(feature: dict[str, Any]) -> Any:
+    geometry = feature if "coordinates" in feature else feature.get("geometry")
+    if isinstance(geometry, dict) and "paths" in geometry:
+        return {"type": "MultiLineString", "coordinates": geometry["paths"]}
+    if isinstance(geometry, dict) and {"x", "y"} <= geometry.keys():
+        return {"type": "Point", "coordinates": [geometry["x"], geometry["y"]]}
+    return geometry
+
+
 def _properties(feature: dict[str, Any]) -> dict[str, Any]:
-    if not {"geometry", "coordinates", "properties"} & feature.keys():
-        return feature
-    properties = dict(feature.get("properties") or {})
+    if "properties" not in feature:
+        record = feature["attributes"] if {"attributes", "geometry"} <= feature.keys() else feature
+        is_shape = str(record.get("type")) in _TYPES
+        own = {"type", "geometry", "coordinates"} if is_shape else {"geometry"}
+        return _flat({key: value for key, value in record.items() if key not in own})
+    properties = dict(feature["properties"] or {})
     return properties | {"feature id": feature["id"]} if "id" in feature else properties
+
+
+def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    """A record with {"location": {"lat": 1}} as {"location lat": 1}. Geometries stay whole."""
+    flat: dict[str, Any] = {}
+    for key, value in record.items():
+        if isinstance(value, dict) and "coordinates" not in value:
+            flat |= {f"{key} {inner}": held for inner, held in _flat(value).items()}
+        else:
+            flat[key] = value
+    return flat
+
+
+def _stated_crs(document: dict[str, Any]) -> Any:
+    if reference := document.get("spatialReference"):
+        code = reference.get("latestWkid") or reference.get("wkid")
+        return f"{'ESRI' if code >= _FIRST_ESRI_CODE else 'EPSG'}:{code}" if code else reference.get("wkt")
+    stated = document.get("crs")
+    return stated.get("properties", {}).get("name") if isinstance(stated, dict) else stated
 
 
 def parse_geometries(written: list[str]) -> Objects:

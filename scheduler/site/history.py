@@ -62,4 +62,4 @@ def _map_benefit(site: Site) -> Floats:
     if "map_benefit" not in table:
         return site.roads.benefit
     by_id = pd.Series(columns.numbers_within(table, "map_benefit", 0, 1), columns.unique_ids(table, "r"))
-    return np.nan_to_num(by_id.reindex(site.roads.ids).to_numpy(dtype=np.float64))
+    return np.asarray(by_id.reindex(site.roads.ids).fillna(0), dtype=np.float64)

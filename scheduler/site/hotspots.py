@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import coo_array, diags_array
 from scipy.sparse.linalg import SuperLU, splu
 
@@ -50,7 +51,7 @@ class Hotspots:
         in_time = np.lexsort((incidents.severity, incidents.points_m.sum(axis=1), incidents.times.asi8))
         in_time = in_time[self.is_used[in_time]]
         period = np.zeros(len(incidents), dtype=np.int64)
-        period[in_time] = np.arange(len(in_time)) * _PERIODS // max(len(in_time), 1)
+        period[in_time] = _periods(incidents.times[in_time])
         self._cell: Ints = period[self._incident] * len(roads) + road
         usual = incidents.severity[in_time].mean() if in_time.size else 1
         self._weight = incidents.severity[self._incident] / usual / ties[self._incident]
@@ -128,6 +129,14 @@ class Hotspots:
         value = np.bincount(ends.ravel(), np.tile(self._map_benefit / roads.length_m, 2))[ends]
         mass: Floats = np.where(arms > 2, value / arms, 0).sum(axis=0)
         return mass
+
+
+def _periods(times: pd.DatetimeIndex) -> Ints:
+    """Equal runs of sorted times. Undated incidents are dealt out in turn: a run of them is a district."""
+    is_dated = np.asarray(times.notna()) & (times.nunique() >= _PERIODS)
+    period = np.arange(len(times)) % _PERIODS
+    period[is_dated] = np.arange(is_dated.sum()) * _PERIODS // max(is_dated.sum(), 1)
+    return period
 
 
 def _shares(mass: Floats) -> Floats:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import shapely
 
-from brb.arrays import Floats, Ints, Objects
+from brb.arrays import Bools, Floats, Ints, Objects
 
 _SIMPLE_WKT = re.compile(r"\s*(MULTI)?(POINT|LINESTRING|POLYGON)", re.IGNORECASE)
 _STEP_M = 10.0
@@ -31,6 +31,11 @@ def merged(shapes: Objects) -> Objects:
         with np.errstate(all="ignore"):
             shapes[is_multi] = shapely.line_merge(shapes[is_multi], directed=directed)
     return shapes
+
+
+def only(shapes: Objects, is_kept: Bools) -> Objects:
+    """The shapes, with None in place of those that are not kept."""
+    return np.where(is_kept, shapes, np.array(None))
 
 
 def tips(lines: Objects) -> Floats:

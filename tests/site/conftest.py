@@ -41,7 +41,7 @@ class Importer:
         }
 
     def table(self, name):
-        table = pd.read_csv(self.site / f"{name}.csv", dtype={"id": str}, float_precision="round_trip")
+        table = pd.read_csv(self.site / f"{name}.csv", dtype={"id": str})
         return table.set_index("id") if "id" in table else table
 
     def edit(self, name, change):

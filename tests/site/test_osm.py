@@ -13,7 +13,8 @@ def tags(named):
 
 
 def node(number, east, north, **named):
-    return f'<node id="{number}" lon="{24.9 + east / 1000:.4f}" lat="{60.1 + north / 1000:.4f}">{tags(named)}</node>'
+    place = f'lon="{24.9 + east / 1000:.4f}" lat="{60.1 + north / 1000:.4f}"'
+    return f'<node id="{number}" {place}>{tags(named)}</node>'
 
 
 def way(number, nodes, **named):

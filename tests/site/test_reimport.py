@@ -142,8 +142,8 @@ def test_history_on_a_site_made_by_hand_keeps_its_values_turns_and_directions(im
 def test_a_failed_import_leaves_the_site_as_it_was(imported):
     imported(roads=ROADS, cameras=CAMERAS)
     assert "no position" in imported.refusal(cameras="id,x,y\nz,9,9", incidents="a,b\n1,2")
-    settings = imported.site / "site.toml"
-    settings.write_text(settings.read_text().replace("units = 1", 'depot = "n4"'))
+    settings, dead_end = imported.site / "site.toml", imported.table("roads")["to"]["C"]
+    settings.write_text(settings.read_text().replace("units = 1", f'depot = "{dead_end}"'))
     assert "The site is unchanged" in imported.refusal(roads=ROADS.rpartition("\n")[0])
     assert "overwrite" in imported.refusal(cameras=imported.site / "cameras.csv")
 

@@ -94,7 +94,7 @@ def test_joins_and_pieces_are_reported(imported):
     notes = " ".join(imported(*LOCAL, roads=listing(*lines, id=list("ABCD")))["notes"])
     assert "1 crossings and 1 gaps" in notes
     assert "80.0%" in notes
-    assert "130 m at D" in notes
+    assert "130 m at road D" in notes
     assert imported.table("roads").index.tolist() == ["A-1", "A-2", "B-1", "B-2", "C", "D"]
     assert imported.table("imported/roads_joins")["gap_m"].tolist() == [0, 20]
 

@@ -22,6 +22,13 @@ from scheduler.site.projection import Projection
 from scheduler.site.roads import no_roads
 from scheduler.site.times import parse_times
 
+_MAP_WORDS = {
+    "same road": "incidents on the road itself",
+    "road value": "its earlier benefit",
+    "length": "its length",
+    "junctions": "its junctions",
+}
+
 
 def take_history_off(draft: Draft) -> dict[str, float]:
     """Put `benefit` back to what the map gave, so that roads can be merged. Returns those set by hand."""
@@ -63,13 +70,20 @@ def put_history_on(draft: Draft, by_hand: dict[str, float], found: Findings) -> 
     if to_split and len(draft["turns"].current):
         draft["turns"] = Versions(*(long_roads.turns_between_parts(turns, roads) for turns in draft["turns"]))
 
-    mix = ", ".join(f"{name} {weight:.0%}" for name, weight in weights.items() if weight >= 0.005)
-    found.notes.append(
-        f"Benefit comes from the {used:,} of the site's {len(incidents):,} incidents that are within "
-        f"{SNAP_M:g} m of a road. The mix that best predicted held-out time: {mix}."
+    mix = ", ".join(
+        f"{weight:.0%} {_MAP_WORDS.get(name, f'incidents spread over {name}')}"
+        for name, weight in sorted(weights.items(), key=lambda item: -item[1])
+        if weight >= 0.005
     )
+    found.notes += [
+        f"Benefit now comes from history: {used:,} of the site's {len(incidents):,} incidents are within "
+        f"{SNAP_M:g} m of a road.",
+        f"The mix that best predicted them: {mix}.",
+    ]
     if to_split:
-        found.notes.append(f"Roads split into parts of at most {long_roads.PART_M:g} m: {len(to_split):,}.")
+        found.notes.append(
+            f"Long roads cut into parts of {long_roads.PART_M:g} m or less: {len(to_split):,}."
+        )
     if is_by_hand.any():
         found.notes.append(f"Benefits set by hand, and kept: {is_by_hand.sum():,}.")
 

@@ -1,5 +1,6 @@
 """Imports a city's list of cameras."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -16,13 +17,12 @@ from scheduler.site.importers.findings import Findings, listed
 from scheduler.site.importers.intake import Intake
 from scheduler.site.importers.merge import stacked
 from scheduler.site.importers.placing import place_points
-from scheduler.site.importers.vocabulary import folded
+from scheduler.site.importers.vocabulary import folded, has_word
 
-_FOOT_M = 0.3048
 _WIDTH_BY_FORMAT = {"720p": 1280, "1080p": 1920, "1440p": 2560, "2160p": 3840, "4k": 3840}
 
 
-def import_cameras(intakes: Sequence[Intake], draft: Draft, add: bool) -> None:
+def import_cameras(intakes: Sequence[Intake], draft: Draft, add: bool | None) -> None:
     cameras, found = stacked([_read(intake, draft) for intake in intakes]), intakes[-1].found
     cameras["id"] = _settled_ids(found, draft, cameras)
     draft.merge("cameras", cameras, found, add=add, in_use=draft.values("presets", "camera"))
@@ -36,12 +36,22 @@ def _read(intake: Intake, draft: Draft) -> pd.DataFrame:
     intake.leave_out(is_repeat, "it repeats an earlier row")
     known: dict[str, Objects] = dict(zip(draft.position_columns, points.T, strict=True))
     known |= _kinds(intake) | _online(intake) | _heading(intake) | _numbers(intake)
-    cameras = pd.DataFrame(
-        {"id": labels.read_ids(intake), "name": labels.read_names(intake, guess=True)} | known
-    )
-    cameras = cameras[intake.is_kept]
-    online = cameras["online"] == "true" if "online" in cameras else np.ones(len(cameras), dtype=bool)
-    intake.found.notes.insert(0, f"Usable: {online.sum():,} of {len(cameras):,} are online.")
+    cameras = pd.DataFrame({"id": labels.read_ids(intake), "name": _names(intake)} | known)[intake.is_kept]
+    usable = f"Usable: all {len(cameras):,}, as no column says which are offline."
+    if "online" in cameras:
+        online = (cameras["online"] == "true").sum()
+        usable = f"Usable: {online:,} of {len(cameras):,}."
+        usable += " The rest stay in the site, offline, and give no cover." * int(online < len(cameras))
+    intake.found.notes.insert(0, usable)
+    if "id" not in intake.found.columns:
+        intake.found.notes.append(
+            "No id column was found (--column id=HEADING), so ids are c1, c2 and so on."
+        )
+    aims = cameras.reindex(columns=["kind", "heading_deg"])
+    if blind := ((aims["kind"] == "fixed") & aims["heading_deg"].isna()).sum():
+        intake.found.notes.append(
+            f"Fixed cameras that give no cover until they have a heading_deg: {blind:,}."
+        )
     if unknown := [key for key in ("kind", "fov_deg", "height_m", "range_m") if key not in cameras]:
         intake.found.notes.append(
             f"Not in the file, so assumed from [cameras] in site.toml: {', '.join(unknown)}."
@@ -49,16 +59,32 @@ def _read(intake: Intake, draft: Draft) -> pd.DataFrame:
     return cameras
 
 
+def _names(intake: Intake) -> Objects:
+    """A street's name is completed by its cross street."""
+    names = labels.read_names(intake, guess=True)
+    is_street = any(has_word(intake.found.columns.get("name", ""), word) for word in ("street", "road"))
+    if (is_street or "cross_street" in intake.chosen) and (key := intake.column("cross_street")):
+        pairs = zip(names, intake.table.text(key), strict=True)
+        return np.array([" / ".join(filter(None, pair)) for pair in pairs], dtype=object)
+    return names
+
+
 def _settled_ids(found: Findings, draft: Draft, cameras: pd.DataFrame) -> list[str]:
     """A camera with no id of its own keeps the one that it got before, found by its place or its name."""
-    given = cameras["id"].to_numpy(dtype=object)
+    given = cameras["id"].to_numpy(dtype=object, copy=True)
     is_repeated = pd.Index(given).duplicated() & (given != "")
     if is_repeated.any():
         repeated = listed(list(dict.fromkeys(given[is_repeated])))
-        found.notes.append(f"Repeated ids were numbered to tell them apart: {repeated}.")
+        found.notes.append(
+            f"Ids that the file repeats, whose later cameras get -2, -3 and so on: {repeated}."
+        )
     ids = np.where(is_repeated, "", given)
     current, imported = draft["cameras"]
     earlier = (imported if len(imported) else current).reindex(columns=cameras.columns)
+    places = [list(map(tuple, frame[draft.position_columns].to_numpy())) for frame in (cameras, earlier)]
+    if labels.are_renumbered(ids.tolist(), places[0], earlier["id"].tolist(), places[1]):
+        found.notes.append(labels.RENUMBERED)
+        ids[:] = given[:] = ""
     for key in (["name", *draft.position_columns], draft.position_columns, ["name"]):
         is_open = (ids == "") & ((cameras["name"] != "").to_numpy() | (key != ["name"]))
         new, old = cameras[is_open], earlier[~earlier["id"].isin(ids)]
@@ -105,7 +131,7 @@ def _status(intake: Intake, field: str, key: str) -> Bools | None:
         if unknown and (len(unknown) <= 12 or field in intake.chosen):
             advice = "Name those that mean online with --online-word."
             intake.found.notes.append(
-                f"{intake.heading(key)!r} was not used: {listed(unknown)} are unknown. {advice}"
+                f"{intake.heading(key)!r} was not used, as its words are unknown: {listed(unknown)}. {advice}"
             )
         return None
     intake.use(field, key)
@@ -121,9 +147,9 @@ def _status(intake: Intake, field: str, key: str) -> Bools | None:
         )
         for side, wanted in (("online", True), ("offline", False))
     }
-    told = "; ".join(f"{side} is {values}" for side, values in sides.items() if values)
-    advice = f" Not known, so check them (--online-word): {listed(unknown)}." if unknown else ""
-    intake.found.notes.append(f"In {intake.heading(key)!r}, {told}.{advice}")
+    told = "; ".join(f"{values} = {side}" for side, values in sides.items() if values)
+    advice = f" These are a guess (--online-word corrects it): {listed(unknown)}." if unknown else ""
+    intake.found.notes.append(f"In {intake.heading(key)!r}: {told}.{advice}")
     online: Bools = np.array(is_online, dtype=bool)[codes]
     return online
 
@@ -148,10 +174,11 @@ def _numbers(intake: Intake) -> dict[str, Floats]:
             values = intake.table.numbers(key, lenient=True)
             values = np.where(np.isnan(values), np.array([_with_unit(text) for text in texts])[codes], values)
             if field.endswith("_m"):
-                is_feet = np.array(
-                    [bool(re.search(r"f(ee)?t\b|'", f"{key} {text}".lower())) for text in texts]
-                )
-                values = np.where(is_feet[codes], (values * _FOOT_M).round(2), values)
+                unit_m = np.array([words.unit_m(f"{key} {text}") for text in texts])[codes]
+                values = np.where(unit_m == 1, values, (values * unit_m).round(2))
+            if field == "tilt_deg" and key != field and (values > 0).any() and not (values < 0).any():
+                intake.found.notes.append(f"{intake.heading(key)!r} was read as degrees downwards.")
+                values = 0 - values
             numbers[field] = _within_limits(intake, field, key, values)
     blank = np.full(len(intake.table), np.nan)
     least_fov, fov, pan_min, pan_max = (
@@ -172,7 +199,9 @@ def _numbers(intake: Intake) -> dict[str, Floats]:
 
 
 def _with_unit(text: str) -> float:
-    """The number in "8 m", "60°", "1920x1080" or "1080p"."""
+    """The number in "8 m", "60°", "1920x1080" or "1080p", or the width of a 16:9 frame of "2 MP"."""
+    if found := re.fullmatch(r"(\d\d?(?:\.\d)?) ?mpx?", text.lower()):
+        return round(1920 * math.sqrt(float(found[1]) / 2))
     found = re.fullmatch(r"(-?\d{1,9}(?:[.,]\d{1,2})?) ?(?:m|ft|feet|'|°|deg|px|[x×*] ?\d+)", text.lower())
     return float(found[1].replace(",", ".")) if found else _WIDTH_BY_FORMAT.get(text.lower(), np.nan)
 

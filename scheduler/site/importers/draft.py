@@ -40,6 +40,7 @@ _COLUMNS = {
 }
 _TEXT = {"id", "name", "from", "to", "part_of", "geometry", "properties", "kind", "time", "camera", "preset"}
 _TEXT |= set(TURN_COLUMNS)
+_FEW_ROWS = 10
 _FLAGS = ("oneway", "online")
 _NEW_SETTINGS = """\
 format = 1
@@ -63,6 +64,12 @@ class Draft:
         self.folder = folder
         path = folder / "site.toml"
         is_new = not path.exists()
+        if is_new and (others := [name for name in _COLUMNS if (folder / f"{name}.csv").exists()]):
+            raise InputError(
+                f"this is not a site, and the import could overwrite its {others[0]}.csv",
+                "Give a new folder. If it is meant to be a site, put a site.toml with format = 1 in it.",
+                file=folder,
+            )
         self.settings = Settings() if is_new else read_settings(path)
         is_blank = is_new or not path.stat().st_size
         self._document = tomlkit.parse(_NEW_SETTINGS if is_blank else read_text(path, SETTINGS_LIMIT_MB))
@@ -98,12 +105,19 @@ class Draft:
         found: Findings | None,
         key: Sequence[str] = ("id",),
         *,
-        add: bool,
+        add: bool | None,
         in_use: Collection[str] = (),
     ) -> None:
-        is_update = len(self[name].current) > 0
-        self[name], changes = merge(self[name], new.reset_index(drop=True), key, add=add, in_use=in_use)
-        if found and is_update:
+        """With `add` unset, rows that `new` lacks go, unless that is most of the table."""
+        before = len(self[name].current)
+        self[name], changes = merge(self[name], new.reset_index(drop=True), key, add=bool(add), in_use=in_use)
+        if found and add is None and len(changes.removed) > max(before / 2, _FEW_ROWS):
+            raise InputError(
+                f"it lacks {len(changes.removed):,} of the site's {before:,} {name}, which would be removed",
+                "Give --add to keep them, or --replace to remove them. The site is unchanged.",
+                file=found.file,
+            )
+        if found and before:
             found.notes += changes.notes()
 
     def values(self, name: str, column: str) -> Set[str]:
@@ -248,7 +262,9 @@ def _tidy(frame: pd.DataFrame, order: tuple[str, ...]) -> pd.DataFrame:
 
 def _write_features(obstacles: pd.DataFrame, path: Path) -> None:
     def feature(osm_id: str, geometry: str, others: str) -> str:
-        properties = json.dumps(json.loads(others or "{}") | ({"osm": osm_id} if osm_id else {}))
+        properties = json.dumps(
+            json.loads(others or "{}") | ({"osm": osm_id} if osm_id else {}), separators=(",", ":")
+        )
         return f'{{"type":"Feature","properties":{properties},"geometry":{geometry}}}'
 
     areas = parse_wkt(obstacles["geometry"].to_numpy(dtype=object))

@@ -68,4 +68,4 @@ class Findings:
 
 
 def listed(items: Sequence[str], most: int = 8) -> str:
-    return ", ".join(items[:most]) + ", …" * (len(items) > most)
+    return ", ".join(items[:most]) + " and others" * (len(items) > most)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,6 +22,10 @@ from scheduler.site.times import ClockReadings, read_clock
 
 _ORDER_REMEDY = "Give --day-first or --month-first."
 _CLOCK = re.compile(r"\d\d?([:.h]\d\d.{0,16}| ?[ap]m)|\d{1,4}", re.IGNORECASE)
+_DUMMY_DATE = re.compile(r"^(1899|1900|1970)[-/]\d\d[-/]\d\d[ T]")
+_END_OF_SPAN = re.compile(r" ?[-–] ?\d\d?:\d\d(:\d\d)?$")
+_DAY_SHARE = re.compile(r"0[.,]\d{3,20}")
+_DATE_PARTS = {"day": (1, 31), "month": (1, 12), "year": (1900, 2199)}
 
 
 def import_incidents(intakes: Sequence[Intake], draft: Draft, add: bool) -> None:
@@ -38,7 +43,14 @@ def _read(intake: Intake, draft: Draft) -> pd.DataFrame:
     known |= dict(zip(draft.position_columns, points.T, strict=True))
     if (severity := _severity(intake)) is not None:
         known["severity"] = severity
-    return pd.DataFrame(known)[intake.is_kept].reset_index(drop=True)
+    incidents = pd.DataFrame(known)[intake.is_kept].reset_index(drop=True)
+    repeats = incidents[incidents.duplicated(["time", *draft.position_columns])]["time"]
+    if (count := repeats.str.contains("T(?!00:00:00)").sum()) > 0.05 * len(incidents):
+        intake.found.notes.append(
+            f"Rows with the time and place of an earlier one: {count:,}. Each counts, so if the file has a "
+            "row for each person or vehicle, larger incidents count for more."
+        )
+    return incidents
 
 
 def _times(intake: Intake, timezone: str) -> Objects:
@@ -56,8 +68,14 @@ def _times(intake: Intake, timezone: str) -> Objects:
     )
     times, is_utc = readings.times.astype("datetime64[s]"), readings.is_utc
     days = times.astype("datetime64[D]")
-    if not (times > days).any() and (since_midnight := _clock(intake)) is not None:
-        times, is_utc = times + since_midnight, np.zeros_like(is_utc)
+    # A GIS writes a bare date as its local midnight in UTC: one hour of the day in winter, one in summer.
+    clocks_s = pd.unique((times - days)[~np.isnat(times)].astype(np.int64))
+    is_bare = not clocks_s.any() or (
+        is_utc.any() and np.ptp(clocks_s) <= 3600 and not (clocks_s % 1800).any()
+    )
+    if is_bare and (since_midnight := _clock(intake)) is not None:
+        days = (times + np.timedelta64(12, "h")).astype("datetime64[D]")
+        times, is_utc = days + since_midnight, np.zeros_like(is_utc)
     if (count := np.count_nonzero(intake.is_kept & ~(times > days))) > 0.01 * intake.found.kept:
         intake.found.notes.append(f"With no time of day, and so in no shift's own map: {count:,}.")
     written = times.astype(str).astype(object)
@@ -89,14 +107,27 @@ def _dates(intake: Intake, timezone: str) -> tuple[Table, str | None]:
         ] or keys
     if key := intake.only("time", keys):
         return intake.table, intake.use("time", key)
-    parts = [intake.named(field) for field in ("year", "month", "day")]
-    if "time" in intake.chosen or not all(parts):
+    if "time" in intake.chosen or not (parts := _date_parts(intake)):
         if unread := intake.named("time", lambda key: bool(intake.examples(key))):
             _refuse_unread(intake, unread[0])
         return intake.table, None
-    year, month, day = (intake.table.text(intake.use("time", keys[0])) for keys in parts)
+    year, month, day = (intake.table.text(intake.use("time", key)) for key in parts)
     cells = pd.DataFrame({"date": year + "-" + month + "-" + day}, intake.table.cells.index, dtype=object)
     return replace(intake.table, cells=cells, headings={"date": intake.found.columns["time"]}), "date"
+
+
+def _date_parts(intake: Intake) -> list[str]:
+    """The columns of the year, month and day, if there are all three. "Day of month" is the day."""
+    keys: list[str] = []
+
+    def could_be(field: str, key: str) -> bool:
+        low, high = _DATE_PARTS[field]
+        values = intake.sample.numbers(key, lenient=True)
+        return key not in keys and not np.mean((values < low) | (values > high)) > 0.5
+
+    for field in _DATE_PARTS:
+        keys[:0] = intake.named(field, partial(could_be, field))[:1]
+    return keys if len(keys) == len(_DATE_PARTS) else []
 
 
 def _refuse_unread(intake: Intake, key: str) -> None:
@@ -120,7 +151,7 @@ def _clock(intake: Intake) -> Objects | None:
     """The time of day from a column of its own: "18:30", "6:30 PM", 1830, or the hour alone."""
 
     def has_clock(key: str) -> bool:
-        return intake.share(key, _CLOCK.fullmatch) > 0.5
+        return intake.share(key, lambda text: _CLOCK.fullmatch(_bare_clock(text))) > 0.5
 
     keys = intake.named("clock", has_clock)
     if not keys and "clock" not in intake.chosen:
@@ -130,6 +161,7 @@ def _clock(intake: Intake) -> Objects | None:
     if not (key := intake.only("clock", keys)):
         return None
     texts, codes = intake.distinct(intake.use("clock", key))
+    texts = list(map(_bare_clock, texts))
     if all(int(text) <= 24 for text in texts if re.fullmatch(r"\d{1,4}", text)):
         texts = [f"{text}:30" if text.isdecimal() else text for text in texts]  # the middle of that hour
     cells = pd.DataFrame(
@@ -139,6 +171,13 @@ def _clock(intake: Intake) -> Objects | None:
     intake.note_unusable(key, ~readings.is_unreadable[codes], "so their date stands alone")
     since_midnight = readings.times.astype("datetime64[s]") - np.datetime64(0, "s")
     return np.where(readings.is_unreadable, np.timedelta64(0, "s"), since_midnight)[codes]
+
+
+def _bare_clock(text: str) -> str:
+    """A time of day out of a spreadsheet's dummy date or share of a day, or the start of a span."""
+    if _DAY_SHARE.fullmatch(text):
+        return "{:02}:{:02}".format(*divmod(round(float(text.replace(",", ".")) * 24 * 60), 60))
+    return _END_OF_SPAN.sub("", _DUMMY_DATE.sub("", text))
 
 
 def _severity(intake: Intake) -> Floats | None:
@@ -168,7 +207,10 @@ def _severity(intake: Intake) -> Floats | None:
         intake.found.notes.append(f"What an incident counts for: {told}.")
     else:
         severity = intake.table.numbers(key, lenient=True)
-        intake.found.notes.append(f"An incident counts in proportion to {intake.heading(key)!r}.")
+        intake.found.notes.append(
+            f"An incident counts in proportion to {intake.heading(key)!r}. If that is a code in which 1 is "
+            "the worst, import again with --column severity= to count all alike."
+        )
     is_usable_cell: Bools = (severity >= 0) & (severity <= MAX_SEVERITY)
     intake.note_unusable(key, is_usable_cell, "counted as 1")
     return np.where(is_usable_cell, severity, np.nan)

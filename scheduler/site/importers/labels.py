@@ -10,10 +10,13 @@ from brb.arrays import Objects
 from brb.spelling import BLANKS
 from scheduler.site.importers.intake import Intake
 
+RENUMBERED = "The file numbers its rows differently from last time. The site's ids and corrections stay put."
+
 _CODE = re.compile(r"(?=.*\d)(?=.*[^\W\d])[\w.#-]{2,24}")
 _WORDS = re.compile(r"[^\W\d_]{2}")
 _NO_NAME = re.compile(
-    r"://|^www\.|<\w|^\{|^(multi)?(point|linestring) ?\(|^[(\[]?-?\d+[-/.]\d+[-/.,]", re.IGNORECASE
+    r"://|^www\.|\.(jpe?g|png)$|<\w|^\{|^(multi)?(point|linestring) ?\(|^[(\[]?-?\d+[-/.]\d+[-/.,]",
+    re.IGNORECASE,
 )
 
 
@@ -24,7 +27,7 @@ def read_ids(intake: Intake) -> Objects:
         return len(set(intake.table.text(key)) - {""}) / len(intake.table)
 
     def mostly_unique(key: str) -> bool:
-        filled = np.count_nonzero(intake.table.text(key) != "") / len(intake.table)
+        filled = int(np.count_nonzero(intake.table.text(key) != "")) / len(intake.table)
         return unique_share(key) >= 0.5 * filled > 0.1 and intake.share(key, lambda text: "://" in text) < 0.5
 
     def has_codes(key: str) -> bool:
@@ -67,6 +70,17 @@ def fill_ids(ids: Sequence[str], stems: Sequence[str], taken: Collection[str]) -
         seen.add(name)
         filled.append(name)
     return filled
+
+
+def are_renumbered(
+    ids: Sequence[str], keys: Sequence[object], earlier: Sequence[str], earlier_keys: Sequence[object]
+) -> bool:
+    """Whether a number now stands on a thing that had another, as when an export counts its rows afresh."""
+    key_by_id, known = dict(zip(earlier, earlier_keys, strict=True)), set(earlier_keys)
+    return any(
+        name.isdecimal() and key in known and key_by_id.get(name, key) != key
+        for name, key in zip(ids, keys, strict=True)
+    )
 
 
 def earlier_ids(keys: Sequence[object], earlier_keys: Sequence[object], earlier: Sequence[str]) -> list[str]:

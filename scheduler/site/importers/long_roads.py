@@ -21,7 +21,7 @@ PART_M = 100.0
 def lengths_m(roads: pd.DataFrame, projection: Projection) -> Floats:
     drawn_m = shapely.length(shapely.transform(lines_of(roads), projection.to_metres))
     given_m = roads.reindex(columns=["length_m"])["length_m"].to_numpy(dtype=np.float64)
-    return np.where(np.isnan(given_m), drawn_m, given_m)
+    return np.asarray(np.where(np.isnan(given_m), drawn_m, given_m))
 
 
 def long_ids(roads: pd.DataFrame, projection: Projection) -> set[str]:

@@ -40,10 +40,11 @@ class Changes(NamedTuple):
             "Removed, as the file no longer has them (--add keeps them)": self.removed,
             "No longer in the file, but kept as they were edited or are in use": self.orphaned,
         }
-        return [
-            " ".join(f"{what}: {count:,}." for what, count in counts.items() if count) or "Nothing changed.",
+        notes = [
+            " ".join(f"{what}: {count:,}." for what, count in counts.items() if count),
             *(f"{what}: {len(ids):,} ({listed(ids)})." for what, ids in lists.items() if ids),
         ]
+        return list(filter(None, notes)) or ["Nothing changed."]
 
 
 def merge(

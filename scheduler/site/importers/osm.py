@@ -190,4 +190,6 @@ def buildings(extract: Extract) -> tuple[dict[str, shapely.Geometry], Findings]:
         else:
             outlines[f"{kind[0]}{building.id}"] = area
     found.kept = len(outlines)
+    if not outlines:
+        found.notes.append("With no buildings, nothing blocks a camera's view, and cover is overstated.")
     return outlines, found

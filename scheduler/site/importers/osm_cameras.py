@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
+from brb.errors import InputError
 from scheduler.site.importers import osm_file
 from scheduler.site.importers.formats.source import Source, table_of_records
 from scheduler.site.importers.intake import Intake
@@ -27,10 +28,12 @@ def mapped_cameras(path: Path, options: Options) -> Intake:
         }
         for node in nodes
     ]
+    if not nodes:
+        raise InputError("no camera is mapped in this extract", "Import the room's own list.", file=path)
+    table = table_of_records(path, records)
+    table.cells.index = [node.id for node in nodes]
     places = shapely.points(np.array([node.place for node in nodes]).reshape(-1, 2))
-    intake = Intake(
-        "cameras", Source(table_of_records(path, records), places, LON_LAT, "node", _NOTE), options
-    )
+    intake = Intake("cameras", Source(table, places, LON_LAT, "node", _NOTE), options)
     is_other = [node.tags.get("surveillance:type", "camera") != "camera" for node in nodes]
     intake.leave_out(np.array(is_other), "it is a guard, a plate reader or a microphone")
     intake.leave_out(np.array([node.tags.get("surveillance") == "indoor" for node in nodes]), "it is indoors")

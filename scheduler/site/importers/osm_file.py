@@ -54,7 +54,10 @@ class Extract:
 
 
 def is_osm(path: Path) -> bool:
-    return path.suffix.casefold() in (".osm", ".xml", ".pbf", *_UNPACKERS)
+    is_packed = path.suffix.casefold() in _UNPACKERS
+    return (Path(path.stem) if is_packed else path).suffix.casefold() in (".osm", ".xml", ".pbf") or (
+        is_packed and not Path(path.stem).suffix
+    )
 
 
 def read_extract(path: Path) -> Extract:
@@ -123,7 +126,7 @@ def _opened(path: Path) -> Iterator[osmium.io.File]:
             # An absolute path, since osmium hands a name that starts like a URL to curl.
             yield osmium.io.File(str(plain.resolve()), "pbf" if suffix == ".pbf" else "osm")
         except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
-            remedy = "Download it again as .osm, .osm.gz, .osm.bz2 or .osm.pbf."
+            remedy = "Download it again as .osm, .osm.gz, .osm.bz2 or .osm.pbf. Save any other list as CSV."
             raise InputError(
                 f"this is not readable OpenStreetMap data ({error})", remedy, file=path
             ) from None

@@ -8,8 +8,7 @@ Tags = Mapping[str, str]
 
 MAIN_ROAD_VALUE = 5
 """What a metre of main road is worth, in metres of side street."""
-VALUE_NOTE = f"A metre of main road (tertiary and above) is worth {MAIN_ROAD_VALUE} of side street."
-NOT_FOR_CARS = ("footway", "path", "cycleway", "steps", "pedestrian", "bridleway", "corridor", "platform")
+VALUE_NOTE = f"A road's benefit is its length, times {MAIN_ROAD_VALUE} if it is a main road."
 
 _MAIN_ROADS = ("motorway", "trunk", "primary", "secondary", "tertiary")
 _SIDE_STREETS = ("unclassified", "residential", "living_street", "road", "service")
@@ -27,14 +26,14 @@ class Street(NamedTuple):
     value_per_m: float
 
 
-def is_road_class(highway: str) -> bool:
+def _is_road_class(highway: str) -> bool:
     return highway.casefold().removesuffix("_link") in _MAIN_ROADS + _SIDE_STREETS
 
 
 def why_not_driven(tags: Tags) -> str:
     """Why a `highway` is no road for a patrol car. Blank if it is one."""
     highway = tags["highway"]
-    if not is_road_class(highway):
+    if not _is_road_class(highway):
         return "not a road for cars"
     if tags.get("area") == "yes":
         return "an area, not a line"
@@ -56,12 +55,8 @@ def street(tags: Tags) -> Street:
         direction=directions.get(tags.get("oneway", ""), int(is_oneway_by_nature)),
         speed_mps=speed_mps(tags.get("maxspeed", "")),
         level=level(tags),
-        value_per_m=value_per_m(tags["highway"]),
+        value_per_m=MAIN_ROAD_VALUE if tags["highway"].removesuffix("_link") in _MAIN_ROADS else 1,
     )
-
-
-def value_per_m(highway: str) -> float:
-    return MAIN_ROAD_VALUE if highway.removesuffix("_link") in _MAIN_ROADS else 1
 
 
 def speed_mps(maxspeed: str) -> float | None:

@@ -1,6 +1,6 @@
 """Brings a file's coordinates into the site's, and leaves out the rows that cannot be where they say."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -8,12 +8,13 @@ import shapely
 
 from brb.arrays import Bools, Floats, Ints, Objects
 from brb.errors import InputError
-from scheduler.site.columns import off_the_map, outside_lon_lat
+from scheduler.site.columns import off_the_map
 from scheduler.site.importers import positions
-from scheduler.site.importers.crs_search import crs_that_fits
+from scheduler.site.importers.crs_search import crs_that_fits, is_northing_first, spoken
 from scheduler.site.importers.draft import Draft
 from scheduler.site.importers.intake import Intake
 from scheduler.site.importers.positions import Reading
+from scheduler.site.lines import only
 from scheduler.site.projection import LOCAL, LON_LAT, MAX_RADIUS_M, convert, known_crs
 
 FAR_M = 25_000
@@ -21,7 +22,7 @@ OTHER_CITY_M = 100_000
 
 _LARGEST_PLAN_M = 20_000
 _EARTH_RADIUS_M = 6_371_000
-_SLIPS = {
+_SLIPS: dict[str, Callable[[Floats], Floats]] = {
     "its longitude has the wrong sign": lambda points: points * (-1, 1),
     "its latitude has the wrong sign": lambda points: points * (1, -1),
     "its longitude and latitude are swapped": lambda points: points[:, ::-1],
@@ -34,9 +35,9 @@ def place_points(intake: Intake, draft: Draft) -> Floats:
     readings = positions.point_readings(intake, prefers_xy)
     if (reading := next(readings, None)) is None:
         raise positions.no_position(intake)
-    if (is_blank := np.isnan(reading.points).any(axis=1)).any():
+    if (is_blank := np.asarray(np.isnan(reading.points).any(axis=1))).any():
         _fill_blanks(intake, reading, is_blank, readings)
-    intake.leave_out(~np.isfinite(reading.points).all(axis=1), "it has no readable position")
+    intake.leave_out(np.asarray(~np.isfinite(reading.points).all(axis=1)), "it has no readable position")
     return _placed(intake, draft, reading, np.arange(len(intake.table)))
 
 
@@ -56,11 +57,11 @@ def place_lines(intake: Intake, draft: Draft, shapes: Objects, crs: str | None) 
     """The shapes in the site's coordinates, None for the rows that are left out."""
     is_line = (shapely.get_dimensions(shapes) == 1) & (shapely.get_num_coordinates(shapes) > 1)
     intake.leave_out(~is_line, "it has no readable line")
-    shapes = np.where(is_line, shapes, None)
+    shapes = only(shapes, is_line)
     corners, row = shapely.get_coordinates(shapes, return_index=True)
     intake.leave_out(_rows(intake, row[~np.isfinite(corners).all(axis=1)]), "it has no readable line")
     placed = np.nan_to_num(_placed(intake, draft, Reading(corners, crs), row))
-    return np.where(intake.is_kept, shapely.set_coordinates(shapes, placed), None)
+    return only(shapely.set_coordinates(shapes, placed), intake.is_kept)
 
 
 def _rows(intake: Intake, positions: Ints) -> Bools:
@@ -87,12 +88,11 @@ def _placed(intake: Intake, draft: Draft, reading: Reading, row: Ints) -> Floats
     crs = _crs_of(intake, draft, reading, points[is_set if is_set.any() else intake.is_kept[row]])
     draft.adopt(crs, intake.table.path)
     if crs != LOCAL:
-        leave_out(~points.any(axis=1), "its position is 0, 0")
-    if crs == LON_LAT and _is_swapped(draft, points[intake.is_kept[row]]):
+        leave_out(np.asarray(~points.any(axis=1)), "its position is 0, 0")
+    if crs != LOCAL and _is_swapped(intake, draft, reading, points[intake.is_kept[row]], crs):
         points = points[:, ::-1]
-        intake.found.notes.append("Longitude and latitude were the other way round, and were swapped.")
-    elif crs == LON_LAT and not reading.is_order_sure and not len(draft.points()):
-        intake.found.notes.append("The order within a pair is assumed: --column latlon= or lonlat= sets it.")
+        if not reading.question:
+            intake.found.notes.append("East and north were the other way round, and were swapped.")
 
     common = LOCAL if crs == LOCAL else LON_LAT
     is_usable = intake.is_kept[row] & ~off_the_map(points, crs)
@@ -103,6 +103,10 @@ def _placed(intake: Intake, draft: Draft, reading: Reading, row: Ints) -> Floats
         reach_m = _reach_m(intake, draft, distance_m[is_usable], middle, common)
     leave_out(~is_usable, "its position is off the map")
     leave_out(distance_m > reach_m, "it is far from all the others")
+    if common == LON_LAT and middle is not None and not len(draft.points()):
+        intake.found.notes.append(f"They lie around {spoken(middle)}. Check that this is your city.")
+    if ((distance_m > reach_m) & (distance_m < MAX_RADIUS_M / 2)).any():
+        intake.found.notes.append("If the far positions are right, --keep-far takes them too.")
     return convert(spots, common, draft.settings.crs)
 
 
@@ -130,19 +134,28 @@ def _crs_of(intake: Intake, draft: Draft, reading: Reading, points: Floats) -> s
         return LOCAL
     if site_crs != LON_LAT:
         return site_crs
-    crs, name = crs_that_fits(points, draft.shapes(), path)
+    crs, name = crs_that_fits(points, draft.shapes(), path, reading.is_lon_lat)
     intake.found.notes.append(f"The coordinates were read as {crs} ({name}), which puts them on the site.")
     return crs
 
 
-def _is_swapped(draft: Draft, points: Floats) -> bool:
-    middle = _middle(points)[None]
-    if outside_lon_lat(middle)[0]:
-        return not outside_lon_lat(middle[:, ::-1])[0]
-    if not len(site := convert(draft.points(), draft.settings.crs, LON_LAT)):
-        return False
-    as_read_m, swapped_m = (_distance_m(site, spot, LON_LAT).min() for spot in (middle[0], middle[0, ::-1]))
-    return bool(swapped_m < OTHER_CITY_M < as_read_m)
+def _is_swapped(intake: Intake, draft: Draft, reading: Reading, points: Floats, crs: str) -> bool:
+    """Whether north comes first, as the numbers or the site show."""
+    orders = np.stack([middle := _middle(points), middle[::-1]])
+    site = convert(draft.points(), draft.settings.crs, LON_LAT)
+    is_off = off_the_map(orders, crs)
+    if crs == LON_LAT and is_off.any():
+        return bool(is_off[0] and not is_off[1])
+    if len(site) and not is_off.any():
+        as_read_m, swapped_m = (
+            _distance_m(site, spot, LON_LAT).min() for spot in convert(orders, crs, LON_LAT)
+        )
+        return bool(swapped_m < OTHER_CITY_M < as_read_m)
+    if reading.question:
+        raise reading.question
+    if crs == LON_LAT and not reading.is_order_sure:
+        intake.found.notes.append("The order within a pair is assumed: --column latlon= or lonlat= sets it.")
+    return crs != LON_LAT and not reading.crs and is_northing_first(middle, crs, intake.table.path)
 
 
 def _reach_m(intake: Intake, draft: Draft, distance_m: Floats, middle: Floats, crs: str) -> float:
@@ -156,6 +169,8 @@ def _reach_m(intake: Intake, draft: Draft, distance_m: Floats, middle: Floats, c
         )
     if intake.options.keep_far:
         return MAX_RADIUS_M / 2
+    if len(distance_m) < 3:  # of two, neither is the odd one
+        return OTHER_CITY_M
     plausible_m = distance_m[distance_m <= max(FAR_M, 50 * np.quantile(distance_m, 0.5, method="lower"))]
     usual_m = np.quantile(plausible_m, 0.9, method="lower")
     return float(min(max(FAR_M, 5 * usual_m, site_m.max(initial=0)), MAX_RADIUS_M / 2))

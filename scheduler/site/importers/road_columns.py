@@ -3,9 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from brb.arrays import Bools, Floats, Ints
+from brb.arrays import Bools, Floats, Ints, Objects
 from scheduler.site.importers import labels, osm_tags, words
+from scheduler.site.importers.findings import listed
 from scheduler.site.importers.intake import Intake
+from scheduler.site.importers.vocabulary import folded
 
 _MPS_BY_FIELD = {"speed_mps": 1, "speed_kph": 1 / 3.6, "speed_mph": 0.44704}
 _LARGEST = 1e12
@@ -34,11 +36,21 @@ def numbers(intake: Intake, field: str, low: float, high: float = _LARGEST) -> F
     return np.where(is_usable, values, np.nan)
 
 
+def lengths_m(intake: Intake) -> Floats | None:
+    if (lengths := numbers(intake, "length_m", 1e-9)) is None:
+        return None
+    heading = intake.found.columns["length_m"]
+    if (unit_m := words.unit_m(heading)) == 1 and not {"m", "metres", "meters"} & set(folded(heading)):
+        intake.found.notes.append(f"{heading!r} names no unit, and was read as metres.")
+    return lengths * unit_m
+
+
 def _direction(intake: Intake) -> Ints:
     def has_directions(key: str) -> bool:
         examples = intake.examples(key)
         known = sum(direction is not None for direction in words.directions(examples))
-        is_plain = "way" in key  # under "Direction", N may be north and 1 anything
+        # Under "Direction", N may be north and 1 anything.
+        is_plain = "way" in key or "sens" in key or bool({"ft", "tf"} & set(map(str.casefold, examples)))
         return known > (0 if is_plain else 0.95 * len(examples)) and (is_plain or len(set(examples)) > 1)
 
     if not (key := intake.column("oneway", has_directions)):
@@ -47,7 +59,15 @@ def _direction(intake: Intake) -> Ints:
         )
         return np.zeros(len(intake.table), dtype=np.int64)
     texts, codes = intake.distinct(key)
-    direction = np.array(words.directions(texts), dtype=np.float64)[codes]
+    meanings = words.directions(texts)
+    ways = {1: "one-way as drawn", -1: "one-way against the line", 0: "two-way"}
+    written = {
+        way: [text or "blank" for text, meaning in zip(texts, meanings, strict=True) if meaning == number]
+        for number, way in ways.items()
+    }
+    told = "; ".join(f"{listed(its)} = {way}" for way, its in written.items() if its)
+    intake.found.notes.append(f"In {intake.heading(key)!r}: {told}.")
+    direction = np.array(meanings, dtype=np.float64)[codes]
     intake.note_unusable(key, ~np.isnan(direction), "taken for two-way")
     return np.nan_to_num(direction).astype(np.int64)
 
@@ -85,16 +105,32 @@ def _level(intake: Intake) -> Ints:
 
 def _worth(intake: Intake) -> dict[str, Floats]:
     """The file's own benefit, or else a value for each metre."""
+    classes = _classes(intake)
     if not intake.chosen.get("value") and (benefit := numbers(intake, "benefit", 0)) is not None:
         return {"benefit": np.nan_to_num(benefit / np.nanmax(benefit, initial=1), nan=1)}
     if (value := numbers(intake, "value", 0)) is not None and (value > 0).any():
-        intake.found.notes.append(f"A metre of road is worth its {intake.found.columns['value']!r}.")
+        intake.found.notes.append(
+            f"A road's benefit is its length times its {intake.found.columns['value']!r}."
+        )
         known = value[value > 0]  # a count of 0 is a road that was not counted, not one of no worth
         return {"value_per_m": np.nan_to_num(np.maximum(value, known.min()), nan=np.median(known))}
-    if key := intake.column("class", lambda key: intake.share(key, osm_tags.is_road_class) > 0.3):
-        texts, codes = intake.distinct(key)
-        is_other = np.array([text.casefold() in osm_tags.NOT_FOR_CARS for text in texts])[codes]
-        intake.leave_out(is_other, "not a road for cars")
+    if classes is not None:
         intake.found.notes.append(osm_tags.VALUE_NOTE)
-        return {"value_per_m": np.array([osm_tags.value_per_m(text.casefold()) for text in texts])[codes]}
+        return {"value_per_m": np.where(classes == "main", osm_tags.MAIN_ROAD_VALUE, 1.0)}
+    intake.found.notes.append("A road's benefit is its length. --column value=HEADING weighs it by traffic.")
     return {"value_per_m": np.ones(len(intake.table))}
+
+
+def _classes(intake: Intake) -> Objects | None:
+    """Each row's class of road. Paths, railways and rivers are left out."""
+
+    def has_classes(key: str) -> bool:
+        """A street's suffix is no class: many a Trail is a motorway."""
+        return intake.share(key, lambda text: words.road_class(text) in ("main", "side")) > 0.2
+
+    if not (key := intake.column("class", has_classes)):
+        return None
+    texts, codes = intake.distinct(key)
+    classes: Objects = np.array([words.road_class(text) for text in texts], dtype=object)[codes]
+    intake.leave_out(classes == "no road", "not a road for cars", lambda row: texts[codes[row]])
+    return classes

@@ -11,7 +11,7 @@ from scheduler.site.importers.draft import Draft, lines_of
 from scheduler.site.importers.intake import Intake
 from scheduler.site.importers.long_roads import unsplit
 from scheduler.site.importers.placing import place_lines
-from scheduler.site.lines import merged, tips
+from scheduler.site.lines import merged, only, tips
 from scheduler.site.projection import Projection
 from scheduler.site.roads import check_road_count, running_from_start
 
@@ -36,7 +36,7 @@ def read_roads(intake: Intake, draft: Draft) -> pd.DataFrame:
             is_backwards, shapely.reverse(roads["geometry"].to_numpy()), roads["geometry"]
         )
     roads["oneway"] = roads.pop("direction") != 0
-    return roads.assign(id=_settled_ids(draft, roads))
+    return roads.assign(id=_settled_ids(intake, draft, roads))
 
 
 def _junction_columns(intake: Intake) -> pd.DataFrame:
@@ -51,7 +51,7 @@ def _junction_columns(intake: Intake) -> pd.DataFrame:
 
 
 def _undrawn(intake: Intake, roads: pd.DataFrame) -> pd.DataFrame:
-    if "from" not in roads or (length_m := road_columns.numbers(intake, "length_m", 1e-9)) is None:
+    if "from" not in roads or (length_m := road_columns.lengths_m(intake)) is None:
         raise InputError(
             f"no lines were found; the columns are {intake.headings()}",
             "Give a column of WKT lines (--column geometry=HEADING), or from, to and length_m.",
@@ -66,14 +66,14 @@ def _drawn(intake: Intake, draft: Draft, roads: pd.DataFrame, shapes: Objects) -
     projection = draft.projection(shapely.get_coordinates(shapes))
     shapes_m = merged(shapely.transform(shapes, projection.to_metres))
     intake.leave_out(~(shapely.length(shapes_m) >= _SHORTEST_M), "its line has no length")
-    parts_m, row = shapely.get_parts(np.where(intake.is_kept, shapes_m, None), return_index=True)
+    parts_m, row = shapely.get_parts(only(shapes_m, intake.is_kept), return_index=True)
     roads = roads.iloc[row].assign(geometry=parts_m, row=row).reset_index(drop=True)
     roads = roads[shapely.length(parts_m) > 0]
     if is_network := "from" in roads and _names_its_junctions(roads):
         ends = pd.factorize(roads[["from", "to"]].to_numpy().ravel())[0]
         roads["geometry"] = running_from_start(roads["geometry"].to_numpy(copy=True), ends[0::2], ends[1::2])
         if "length_m" in intake.table or intake.chosen.get("length_m"):
-            length_m = road_columns.numbers(intake, "length_m", 1e-9)
+            length_m = road_columns.lengths_m(intake)
             roads["length_m"] = np.nan if length_m is None else length_m[roads["row"]]
     roads = _without_repeats(intake, roads)
     if not is_network or intake.options.join_m is not None:
@@ -167,12 +167,16 @@ def _junction_names(draft: Draft, junctions_m: Floats, projection: Projection) -
     return names
 
 
-def _settled_ids(draft: Draft, roads: pd.DataFrame) -> list[str]:
+def _settled_ids(intake: Intake, draft: Draft, roads: pd.DataFrame) -> list[str]:
     """The file's id, numbered where several roads share it. A known road keeps its number."""
-    given = roads["id"].to_numpy(dtype=object)
+    given = roads["id"].to_numpy(dtype=object, copy=True)
     ids = np.where(pd.Index(given).duplicated(keep=False), "", given)
     current, imported = draft["roads"]
     earlier = unsplit(imported if len(imported) else current).reindex(columns=["id", "from", "to"])
+    ends = [list(map(frozenset, frame[["from", "to"]].to_numpy())) for frame in (roads, earlier)]
+    if labels.are_renumbered(ids.tolist(), ends[0], earlier["id"].tolist(), ends[1]):
+        intake.found.notes.append(labels.RENUMBERED)
+        ids[:] = given[:] = ""
     new, old = roads[ids == ""], earlier[~earlier["id"].isin(ids)]
     keys = [list(zip(frame["from"], frame["to"], strict=True)) for frame in (new, old)]
     ids[ids == ""] = labels.earlier_ids(keys[0], keys[1], old["id"].tolist())

@@ -62,13 +62,13 @@ def import_files(
     _check_choices(choices, intakes)
     findings = [intake.found for intake in intakes]
     if roads:
-        progress("Building the road network", None)
+        progress(f"Building the road network from {roads.name}", None)
         if osm_file.is_osm(roads):
-            findings[:0] = _import_extract(draft, roads, bool(options.add))
+            findings[:0] = _import_extract(draft, roads, options.add)
         else:
-            _merge_roads(draft, read_roads(intakes[0], draft), findings[0], bool(options.add))
+            _merge_roads(draft, read_roads(intakes[0], draft), findings[0], options.add)
     if cameras:
-        import_cameras([intake for intake in intakes if intake.kind == "cameras"], draft, bool(options.add))
+        import_cameras([intake for intake in intakes if intake.kind == "cameras"], draft, options.add)
     if incidents:
         progress("Placing the incidents", None)
         lists = [intake for intake in intakes if intake.kind == "incidents"]
@@ -90,7 +90,7 @@ def _check_choices(choices: Sequence[ColumnChoice], intakes: Sequence[Intake]) -
             raise InputError(f"there is no column {heading!r}", remedy, file=file, place="--column")
 
 
-def _import_extract(draft: Draft, path: Path, add: bool) -> list[Findings]:
+def _import_extract(draft: Draft, path: Path, add: bool | None) -> list[Findings]:
     extract = osm_file.read_extract(path)
     roads, turns, (roads_found, turns_found) = osm.roads_and_turns(extract)
     if roads.empty:
@@ -110,7 +110,7 @@ def _import_extract(draft: Draft, path: Path, add: bool) -> list[Findings]:
 
 
 def _merge_roads(
-    draft: Draft, roads: pd.DataFrame, found: Findings, add: bool, turns: pd.DataFrame | None = None
+    draft: Draft, roads: pd.DataFrame, found: Findings, add: bool | None, turns: pd.DataFrame | None = None
 ) -> None:
     """Give new roads their lengths and benefits, and merge them and their banned turns into the site."""
     lines = roads["geometry"].to_numpy() if "geometry" in roads else np.full(len(roads), None)

@@ -9,28 +9,41 @@ from scheduler.site.importers.vocabulary import folded
 # A word that ends in * stands for all that start so.
 _NO = "no n false f 0 not non nein nicht nee niet ei nej nao nie нет не"
 _YES = "yes y true t 1 x si sim oui ja kylla tak да"
+_NEGATIONS = f"{_NO} hors fuera fora fuori ausser buiten sin sem sans ohne pois kein*"
+_FAULTS = "fault* fail* broken error* defect* defekt* gestort storung* storing averia* panne guast* 故障"
 _OUT_OF_USE = (
-    f"{_NO} off offline out down dead void hors fuera fuori ausser buiten sin sem pois inactiv* inactif"
-    " inaktiv* inativ* inattiv* inoper* disab* discon* decommission* deactiv* desactiv* desativ* disattiv*"
-    " inactief unavail* remov* retir* abandon* desired planned propos* pending future construction geplant"
-    " previst* fault* fail* broken error defect* defekt* gestort storung averia* panne guast* maint* manten*"
-    " prevu* manuten* wartung repair* baja apagad* неактив* отключ* 离线 故障"
+    f"{_NEGATIONS} {_FAULTS} off offline out outsvc down dead void closed inac* inaktiv* inativ* inattiv*"
+    " inoper* disab* discon* descon* deslig* decommission* deactiv* deaktiv* desactiv* desativ* disattiv*"
+    " unavail* unreachable remov* retir* abandon* cancel* suspend* desired planned propos* pending future be"
+    " awaiting construction bau geplant projet proyect* implanta* previst* maint* manten* prevu* manuten*"
+    " wartung repair* baja apagad* spent* nieczyn* nieaktyw* неактив* отключ* 离线 離線 停止 고장"
 )
 _IN_USE = (
-    f"{_YES} on online up ok live activ* actif actief aktiv* ativ* attiv* enabled operat* operac* working"
-    " running connected available existing installed normal service servicio servizio betrieb gebruik"
-    " funcion* fonction* funzion* kaytossa linea ligne актив* работа* 在线 正常"
+    f"{_YES} on online up ok good live use activ* actv actif actief aktiv* aktyw* ativ* attiv* enabled"
+    " operat* operac* working running connected conectad* available existing installed commissioned normal"
+    " service insvc servicio servei servizio betrieb gebruik drift function* funcion* fonction* funzion*"
+    " czynn* sprawn* ligad* encendid* kaytossa linea ligne актив* работа* 在线 正常 정상"
 )
-_PTZ = "ptz pan dome domo movil mobile motoris* motoriz* schwenk* orientable brandeggi* panning поворот*"
+_STATE_BY_LETTER = {"a": True, "i": False}
+_PTZ = "ptz pan dome domo movil mobile motoris* motoriz* schwenk* orientable brandeggi* panning obrot*"
+_PTZ += " поворот*"
 _FIXED = (
     "fixed fix fixe fixa fixo fija fijo fissa fisso fest* static* estatic* statisch* bullet vast* kiintea"
+    " stala stacjonarn* стационар*"
 )
 _SEVERITIES = {
-    1: f"{_NO} none possible slight minor light low damage pdo leve leger* lieve leicht* licht*",
+    1: f"{_NO} none possible slight minor light low damage dommages pdo leve leger* lieve leicht* licht*",
     10: "fatal* killed death* dead mortal* mortel* fallecid* tue* todlich* getotet* dodelijk*",
     3: "serious* severe major high incapacitating grave* schwer* ernstig* hospitalis*",
-    2: "moderate medium",
+    2: "moderate medium injur*",
 }
+_NOT_FOR_CARS = (
+    "footway footpath path pathway cycleway bikeway steps stairs escalier pedestrian walkway sidewalk trail"
+    " sentier track bridleway corridor platform rail railway railroad ferry river creek shoreline"
+)
+_MAIN_ROADS = "motorway trunk primary secondary tertiary arterial collector freeway expressway interstate"
+_SIDE_STREETS = "unclassified residential living service local alley laneway"
+_METRES_BY_UNIT = {"km": 1000, "mi": 1609.344, "miles": 1609.344, "ft": 0.3048, "feet": 0.3048, "'": 0.3048}
 _COMPASS_WORDS = {
     "n": "north northern nord norden norte noord norr pohjoinen",
     "s": "south southern sud suden sued sur sul zuid syd etela",
@@ -57,9 +70,11 @@ def is_in_use(status: str) -> bool | None:
     """None if the status is no word that is known."""
     if not any(letter.isalpha() for letter in status):
         return yes_or_no(status)
-    if folded(status) == ["n", "a"]:
-        return None
+    if (whole := " ".join(folded(status))) in ("n a", *_STATE_BY_LETTER):
+        return _STATE_BY_LETTER.get(whole)
     words = re.sub(r"\d", " ", status)
+    if len(folded(words)) == 2 and _says(folded(words)[0], _NEGATIONS) and _says(words, _FAULTS):
+        return True  # "no faults"
     return False if _says(words, _OUT_OF_USE) else True if _says(words, _IN_USE) else None
 
 
@@ -74,11 +89,25 @@ def severity_weight(text: str) -> int | None:
     return next((weight for weight, listed in _SEVERITIES.items() if _says(words, listed)), None)
 
 
+def unit_m(text: str) -> float:
+    """The metres in the unit that a heading or cell names. With none, 1."""
+    named = re.findall(r"[a-z]+|'", text.casefold())
+    return next((_METRES_BY_UNIT[word] for word in named if word in _METRES_BY_UNIT), 1)
+
+
+def road_class(text: str) -> str:
+    """ "main", "side", "no road" for what a car cannot drive, or blank."""
+    classes = {"main": _MAIN_ROADS, "side": _SIDE_STREETS, "no road": _NOT_FOR_CARS}
+    return next((name for name, listed in classes.items() if _says(text, listed)), "")
+
+
 def headings_deg(texts: Collection[str]) -> list[float | None]:
-    """Degrees or compass points. O is east beside a W (Ost), and west beside an E (Ouest, Oeste)."""
+    """Degrees or compass points. O is east beside a W or an Ost, and west beside an E or an Ouest."""
     points = [_compass_letters(text) for text in texts]
-    letters = {letter for point in points if re.fullmatch("[nsewo]{1,3}", point) for letter in point}
-    o_means = {frozenset("w"): "e", frozenset("e"): "w"}.get(frozenset(letters & {"e", "w"}), "o")
+    written = " ".join("".join(folded(text)) for text in texts)
+    is_east = bool(re.search(r"ost|\b[nso]*w[nsow]*\b", written))
+    is_west = bool(re.search(r"ouest|oeste|ovest|\b[nso]*e[nsoe]*\b", written))
+    o_means = "o" if is_east == is_west else "e" if is_east else "w"
     points = [point.replace("o", o_means) for point in points]
     return [
         22.5 * _POINTS.index(point)
@@ -96,11 +125,11 @@ def _compass_letters(text: str) -> str:
 def directions(texts: Collection[str]) -> list[int | None]:
     """1 if driven only as drawn, -1 if only against it, 0 both ways. Beside a B, F and T are from and to."""
     known: dict[str, int | None] = dict.fromkeys(
-        ("ft", "w", "with", "forward", "positive", "oneway", "direct"), 1
+        ("ft", "w", "with", "forward", "positive", "oneway", "direct", "unique"), 1
     )
     known |= dict.fromkeys(("tf", "a", "against", "backward", "negative", "reverse", "inverse"), -1)
-    known |= dict.fromkeys(("", "b", "both", "twoway", "tw", "2", "double", "doble"), 0)
-    words = ["".join(folded(text.removesuffix(".0"))) for text in texts]
+    known |= dict.fromkeys(("", "b", "both", "twoway", "tw", "2", "double", "doble", "bothways"), 0)
+    words = ["".join(word for word in folded(text.removesuffix(".0")) if word != "sens") for text in texts]
     if "b" in words:
         known |= {"f": 1, "t": -1}
     elif "w" in words:  # New York's with, against and two-way; alone, a W might be west

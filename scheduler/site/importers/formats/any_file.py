@@ -1,7 +1,9 @@
 """Picks the reader for a file, and opens archives."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from zipfile import ZipFile
@@ -26,7 +28,7 @@ _READERS: dict[str, Callable[[Path], Source]] = {
 _LAYERED = (".gpkg", ".shp")
 _IN_ARCHIVES = (*_LAYERED, ".geojson", ".kml", ".graphml", ".csv", *WORKBOOK_SUFFIXES)
 _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
-_NOT_READ = (
+_NOT_READ: tuple[str, ...] = (
     ".xls",
     ".ods",
     ".numbers",
@@ -36,15 +38,19 @@ _NOT_READ = (
     ".dxf",
     ".dwg",
     ".parquet",
-    *_SHAPEFILE_PARTS,
+    ".gml",
+    ".gpx",
 )
+_NOT_READ += (".gz", ".bz2", ".7z", ".osm", ".pbf", ".xml", *_SHAPEFILE_PARTS)
+_POSITION_FIELDS = ("lat", "y", "latlon", "lonlat", "geometry")
+_SHEETS_TRIED = 5
 
 
 def read_source(path: Path, *, wants_lines: bool = False, layer: str | None = None) -> Source:
     """Read a file by its suffix. One with no known suffix is taken for delimited text."""
     suffix = path.suffix.casefold()
     if suffix in _NOT_READ:
-        remedy = "Give a CSV, .xlsx, GeoJSON, KML, GeoPackage or .shp file."
+        remedy = "Give a CSV, .xlsx, GeoJSON, KML, GeoPackage or .shp file, as it is or in a .zip."
         raise InputError(f"{suffix} files cannot be imported", remedy, file=path)
     if suffix in (".zip", ".kmz"):
         return _read_archive(path, wants_lines, layer)
@@ -60,11 +66,21 @@ def read_source(path: Path, *, wants_lines: bool = False, layer: str | None = No
 
 
 def _read_workbook(path: Path, wanted: str | None) -> Source:
+    """The sheet that was asked for, or else the first with positions: many a workbook opens with notes."""
+
+    def read(sheet: str) -> Source:
+        others = ", ".join(repr(name) for name in names if name != sheet)
+        note = f"The sheet {sheet!r} was read, and not {others}. --layer picks another." if others else ""
+        return Source(read_table(path, vocabulary.HEADER_SIGNS, sheet=sheet, allow_repeats=True), note=note)
+
     names = sheet_names(path)
-    sheet = chosen_part(path, names, names[:1], wanted)
-    others = ", ".join(repr(name) for name in names if name != sheet)
-    note = f"The sheet {sheet!r} was read, and not {others}. --layer picks another." if others else ""
-    return Source(read_table(path, vocabulary.HEADER_SIGNS, sheet=sheet, allow_repeats=True), note=note)
+    for sheet in names[:_SHEETS_TRIED] if wanted is None and len(names) > 1 else ():
+        with suppress(InputError):
+            headings = (source := read(sheet)).table.headings.values()
+            pairs = product(headings, _POSITION_FIELDS)
+            if len(headings) > 1 and any(vocabulary.fit(name, "cameras", field) for name, field in pairs):
+                return source
+    return read(chosen_part(path, names, names[:1], wanted))
 
 
 def _read_archive(path: Path, wants_lines: bool, wanted: str | None) -> Source:

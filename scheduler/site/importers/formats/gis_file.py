@@ -32,12 +32,15 @@ def read_layer(path: Path, wants_lines: bool, layer: str | None) -> Source:
     try:
         with warnings.catch_warnings(action="ignore"):
             name = _chosen_layer(path, "LineString" if wants_lines else "Point", layer)
+            fid_column = pyogrio.read_info(path.resolve(), layer=name)["fid_column"]
             about, rows, shapes, values = pyogrio.raw.read(
                 path.resolve(), layer=name, force_2d=True, return_fids=True, datetime_as_string=True
             )
     except (DataSourceError, DataLayerError, UnicodeDecodeError) as error:
         raise InputError(f"the file cannot be read ({error})", remedy, file=path) from None
     columns = {field: column.tolist() for field, column in zip(about["fields"], values, strict=True)}
+    if fid_column.casefold() not in ("", "fid"):  # a GeoPackage's key may be the city's own id
+        columns.setdefault(fid_column, rows.tolist())
     shapes = None if shapes is None else shapely.from_wkb(shapes, on_invalid="ignore")
     note = f"The layer {name!r} was read." if suffix == ".gpkg" else ""
     return Source(table_of(path, columns, len(rows)), shapes, about["crs"], "feature", note)
