@@ -46,10 +46,12 @@ def track(
         )
     recording = read_recording(tracks, loaded)
     with show_progress() as progress:
-        planner = CameraPlanner(loaded, progress) if loaded.roads.has_line.any() else None
-        tracker = Tracker(loaded, planner and planner.quality, planner and planner.sight)
-        if planner:
+        if loaded.roads.has_line.any():
+            planner = CameraPlanner(loaded, progress)
+            tracker = Tracker(loaded, planner.quality, planner.sight)
             tracker.set_tours(planner.together(loaded.roads.benefit).tours)
+        else:
+            tracker = Tracker(loaded)
         result = replay(tracker, recording, tick_s, forget_s, progress)
     result.save(out)
 

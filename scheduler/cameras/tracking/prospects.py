@@ -71,7 +71,7 @@ def find_prospects(
         return aimer.aim(camera, points_m, directions, settings.frame_m, posture.stored)
 
     views, stored, now, _ = aim(0, camera, target)
-    is_moving = motion.velocities_mps.any(axis=1)
+    is_moving = np.hypot(*motion.velocities_mps.T) > 0
     awaited = np.flatnonzero((now == 0) & is_moving[target])
     first = now.copy()
     views[awaited], stored[awaited], first[awaited], _ = aim(1, camera[awaited], target[awaited])

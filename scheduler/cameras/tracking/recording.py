@@ -92,7 +92,7 @@ def read_recording(path: Path, site: Site) -> Recording:
     target, ids = pd.factorize(names, sort=True)
     time_s = _times_s(table, site)
     positions_m = site.projection.to_metres(columns.positions(table, site.settings.crs))
-    is_far = ~np.isfinite(positions_m).all(axis=1)
+    is_far = ~np.isfinite(positions_m.sum(axis=1))
     table.refuse(is_far, "x" if "x" in table else "lon", "{value} is nowhere near the site", "Check the row.")
     headings_deg = columns.numbers_within(table, first_column(table, _HEADINGS) or _HEADINGS[0], -360, 360)
     priorities, priority_by_kind = _priorities(table)
@@ -108,7 +108,11 @@ def read_recording(path: Path, site: Site) -> Recording:
     order = order[np.append(True, ~is_repeat)]
     return Recording(
         np.asarray(ids),
-        *(column[order] for column in (target, time_s, positions_m, headings_deg, priorities)),
+        target[order],
+        time_s[order],
+        positions_m[order],
+        headings_deg[order],
+        priorities[order],
         priority_by_kind,
     )
 

@@ -135,7 +135,7 @@ class Tracker:
         lag_s = moves_s - SETTLE_S - max(time_s - self._time_s, SETTLE_S)
         is_aimed = np.where(prospects.stored == FREE_AIM, is_held, prospects.stored == self._stored[camera])
         left_s = np.maximum(np.maximum(self._ready_s[camera] - time_s, lag_s), 0)
-        return np.where(is_aimed, left_s, moves_s) * self._is_ptz[camera]
+        return np.where(self._is_ptz[camera], np.where(is_aimed, left_s, moves_s), 0)
 
     def _choose(self, time_s: float, prospects: Prospects, held: Ints, blind_s: Floats) -> Ints:
         """Each camera's pair: its own during the dwell, and otherwise the one that is best for all."""

@@ -141,7 +141,7 @@ class Link:
                 outage = CameraError(f"gave an answer that could not be used ({type(error).__name__})")
             if not self._outage or self._outage.problem != outage.problem:
                 logging.getLogger("brb").warning("Camera %s %s", self.camera.id, outage)
-            self._outage, self._reading = outage.with_traceback(None), None
+            self._outage, self._reading, self._sent = outage, None, None
             retry_s = min(2 * retry_s, _LONGEST_RETRY_S)
             await self._rest(_LOGIN_RETRY_S if isinstance(outage, LoginRefused) else retry_s)
 

@@ -159,9 +159,7 @@ class Channel:
         except (aiohttp.ClientError, OSError):
             raise CameraError("cannot be reached", _CHECK_ADDRESS) from None
         except (ZeepError, SyntaxError, AttributeError, LookupError, TypeError, ValueError):
-            raise CameraError(
-                f"answers {operation} with something other than ONVIF", _CHECK_ADDRESS
-            ) from None
+            raise _not_onvif(operation) from None
 
     async def _exchange(
         self, request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
@@ -189,7 +187,13 @@ def _login_refused() -> LoginRefused:
     )
 
 
+def _not_onvif(operation: str) -> CameraError:
+    return CameraError(f"answers {operation} with something other than ONVIF", _CHECK_ADDRESS)
+
+
 def _refusal(operation: str, fault: Fault) -> CameraError:
+    if fault.code is None:  # an error page
+        return _not_onvif(operation)
     codes = [code.localname for code in fault.subcodes or ()]
     if _LOGIN_FAULT.search(f"{codes} {fault.message}"):
         return _login_refused()

@@ -72,6 +72,7 @@ class Witness:
         else:
             verdict = self._see_motion(time_s, reading.is_moving)
         if self.order and verdict in (Verdict.ARRIVED, Verdict.UNCONFIRMED):
+            self.position = reading.position  # or plain noise could tip it over the jitter
             self.preset, self._was_asked_again = self.order.preset, False
             self._end(time_s)
         elif verdict and verdict is not Verdict.UNANSWERED:
