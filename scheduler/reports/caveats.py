@@ -59,6 +59,14 @@ def attention(plan: Plan) -> Iterator[str]:
             f"The longest wait for a patrol is {duration(gaps_s[road])} "
             f"({gaps_s[road] / patrols.lap_s:.1f} laps), on {names.street(road)}."
         )
+    own, baseline = plan.summary, plan.baseline_summary
+    limit_s = plan.site.settings.patrol.max_gap_laps * patrols.lap_s
+    is_beaten = baseline and baseline.residual_risk < own.residual_risk - baseline.residual_risk_margin
+    if baseline and is_beaten and own.method == "auto" and (baseline.max_gap_s or 0) > limit_s:
+        yield (
+            f"The baseline leaves less risk, but lets a road wait {duration(baseline.max_gap_s)}, "
+            "which max_gap_laps forbids. Raise that to allow such routes."
+        )
     if plan.routes and (plan.visits[patrols.patrollable & (roads.benefit > 0)] == 0).any():
         yield (
             f"This shift visits {percent(plan.share_visited)} of the roads. "
