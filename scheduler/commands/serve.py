@@ -47,7 +47,7 @@ def serve(
 
     from scheduler.live import server
     from scheduler.live.audit import COMMAND_LINE
-    from scheduler.live.demo import copy_site, simulate
+    from scheduler.live.demo import simulate, throwaway_copy
     from scheduler.live.room import Room
     from scheduler.site.folder import load_site
 
@@ -61,10 +61,12 @@ def serve(
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a service manager's stop tidies up too
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         listener = stack.enter_context(server.listen(exposure))
-        if demo or site is None:
-            site = copy_site(site, Path(stack.enter_context(TemporaryDirectory(prefix="brb-demo-"))))
+        if site and not demo:
+            loaded = load_site(site)
+        else:
+            loaded = throwaway_copy(site, Path(stack.enter_context(TemporaryDirectory(prefix="brb-demo-"))))
         with show_progress() as progress:
-            room = stack.enter_context(Room(load_site(site), hours, progress))
+            room = stack.enter_context(Room(loaded, hours, progress))
         if demo:
             simulate(room, stack)
         server.serve(room, exposure, listener, announce)

@@ -5,8 +5,10 @@ invitation, and its holder chooses the password.
 """
 
 import hashlib
+import hmac
 import math
 import secrets
+import sqlite3
 import threading
 import time
 import unicodedata
@@ -51,6 +53,7 @@ class Accounts:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.audit = AuditLog(store)
+        self._disguise = secrets.token_bytes()
 
     def identify(self, secret: str) -> Account:
         """Whose session or token this is."""
@@ -61,15 +64,15 @@ class Accounts:
 
     def log_in(self, name: str, password: str, address: str) -> Grant:
         name = _normalised(name).strip()
-        self._count_attempt(name, address)
-        user = self.store.row("SELECT * FROM users WHERE name = ?", name)
+        self._count_attempt(self._disguised(name), address)
+        user = self._user(name)
         is_right = self._verify(user["password_hash"] if user else self._decoy_hash, password)
         with self.store.transaction():
             # The user may have been removed or reset while the password was being checked.
-            if user and is_right and user == self.store.row("SELECT * FROM users WHERE name = ?", name):
-                self.store.write("DELETE FROM login_attempts WHERE name = ? AND address = ?", name, address)
+            if user and is_right and user == self._user(name):
+                statement = "DELETE FROM login_attempts WHERE name = ? AND address = ?"
+                self.store.write(statement, self._disguised(name), address)
                 return self._start_session(Account(user["name"], Role(user["role"])), address)
-            # An unknown name is left out: it is often a password typed in the wrong box.
             self.audit.record(user["name"] if user else "(unknown)", "login.refused", address)
         raise NotSignedIn("the name or the password is wrong", "Try again, or ask an admin for a new link.")
 
@@ -115,7 +118,7 @@ class Accounts:
             invited = self.invited(code)
             user = Account(invited.name or self._free_name(name), invited.role)
             self.store.write("DELETE FROM credentials WHERE digest = ?", _digest(code))
-            self.store.write("DELETE FROM login_attempts WHERE name = ?", user.name)
+            self.store.write("DELETE FROM login_attempts WHERE name = ?", self._disguised(user.name))
             self._end_credentials(user.name)
             self.store.write("REPLACE INTO users VALUES (?, ?, ?)", user.name, user.role, password_hash)
             self.audit.record(user.name, "user.join", user.name, role=user.role)
@@ -178,6 +181,13 @@ class Accounts:
             self._end_credentials(token.name)
             self.audit.record(who, "token.remove", token.name)
 
+    def _user(self, name: str) -> sqlite3.Row | None:
+        return self.store.row("SELECT * FROM users WHERE casefold(name) = casefold(?)", name)
+
+    def _disguised(self, name: str) -> str:
+        """What is typed as a name is often a password, so it is counted under a key that is never stored."""
+        return hmac.digest(self._disguise, name.casefold().encode(), "sha256").hex()
+
     def _accounts(self, query: str, *values: object) -> list[Account]:
         return [Account(name, Role(role)) for name, role in self.store.rows(query, *values)]
 
@@ -227,7 +237,7 @@ class Accounts:
 
     def _count_attempt(self, name: str, address: str) -> None:
         """Counted before the password is checked, so that guesses sent together gain nothing."""
-        now_s, name = time.time(), name[:MOST_NAME_LENGTH]
+        now_s = time.time()
         with self.store.transaction():
             self.store.write("DELETE FROM login_attempts WHERE time < ?", now_s - ATTEMPT_WINDOW_S)
             for alike, most in MOST_ATTEMPTS.items():

@@ -47,6 +47,7 @@ class Atlas:
     name: str
     credit: str
     timezone: str
+    is_local: bool
     units: int
     attack_s: list[float]
     bounds_m: list[list[float]]
@@ -67,6 +68,7 @@ def draw_atlas(site: Site, sight: Sight, bounds_m: Floats) -> Atlas:
         site.name,
         settings.credit,
         settings.timezone,
+        site.projection.is_local,
         settings.patrol.units,
         [attack.attack_s for attack in settings.intruder.attack_s],
         bounds_m.tolist(),

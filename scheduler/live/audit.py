@@ -69,11 +69,14 @@ class AuditLog:
         self, text: str = "", automatic: bool = True, before: int | None = None, limit: int = 100
     ) -> list[Entry]:
         """The newest entries that hold some text. `automatic` takes in the tracker's assignments."""
+        kinds = "" if automatic else "AND action != 'camera.assign'"
+        words = "printf('%s %s %s %s %s', who, action, subject, why, detail)"
+        # SQLite's own is quick, but folds the case of ASCII letters alone.
+        folded = "lower" if text.isascii() else "casefold"
         rows = self.store.scan(
-            "SELECT * FROM audit WHERE id < ?1 AND (?2 OR action != 'camera.assign')"
-            " AND instr(lower(printf('%s %s %s %s %s', who, action, subject, why, detail)), lower(?3))"
-            " ORDER BY id DESC LIMIT ?4",
-            *(self.last_id + 1 if before is None else before, automatic, text, limit),
+            f"SELECT * FROM audit WHERE id < ? {kinds} AND instr({folded}({words}), {folded}(?))"
+            " ORDER BY id DESC LIMIT ?",
+            *(self.last_id + 1 if before is None else before, text, limit),
         )
         return list(map(_entry, rows))
 

@@ -3,6 +3,7 @@
 import shutil
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,8 @@ from scheduler.live.sensors import Reading
 from scheduler.live.targets import read_frame
 from scheduler.site.demo import DEMO_FOLDER
 from scheduler.site.folder import load_site
-from scheduler.site.model import Roads
+from scheduler.site.model import Roads, Site
+from scheduler.site.rules import find_rules
 
 SOURCE = "(simulation)"
 
@@ -25,21 +27,19 @@ _KINDS = (("walker", 1.5, 3), ("cyclist", 5.0, 2), ("car", 9.0, 1))  # name, met
 _TARGETS_PER_CAMERA = 0.45
 _FRAME_S = 0.2
 _CROWD_AFTER_S = 20
-_CROWD_TIMES_USUAL = (3, 5, 7)
-_PAST_READINGS = 36
+_CROWD_TIMES_USUAL = (1.6, 2.2, 2.8)
+_PAST_READINGS = 24
 
 
-def copy_site(site: Path | None, scratch: Path) -> Path:
+def throwaway_copy(folder: Path | None, scratch: Path) -> Site:
     """A copy of a site, or of the demo's, with neither its records nor its links to real cameras."""
-    source = site or DEMO_FOLDER
-    if site:
-        load_site(site)  # so that an error names the user's own file
-    copy = scratch / source.resolve().name
-    copy.mkdir()
-    for path in source.iterdir():
-        if path.is_file() and not path.name.startswith(("room.", "onvif")):
-            shutil.copyfile(path, copy / path.name)
-    return copy
+    site = load_site(folder or DEMO_FOLDER)
+    rules = find_rules(site.settings.rules, site.folder)  # it may lie elsewhere, and publishing writes to it
+    for path in (*site.folder.iterdir(), rules):
+        if path == rules or (path.is_file() and not path.name.startswith(("room.", "onvif"))):
+            shutil.copyfile(path, scratch / path.name)
+    settings = site.settings.model_copy(update={"name": f"{site.name} (demo)", "rules": rules.name})
+    return replace(site, folder=scratch, settings=settings)
 
 
 class Traffic:

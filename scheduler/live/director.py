@@ -5,7 +5,8 @@ import sqlite3
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
@@ -15,12 +16,12 @@ from scheduler.cameras.frame import fixed_view
 from scheduler.cameras.planner import Tour
 from scheduler.cameras.sight import Sight
 from scheduler.cameras.tracking import Assignment, Change, Targets, Tick, Tracker
-from scheduler.live.audit import SCHEDULER, AuditLog, Deed
+from scheduler.live.audit import SCHEDULER, AuditLog, Deed, moment
 from scheduler.live.controls import Controls, Hold
 from scheduler.live.events import Events
+from scheduler.live.rig import Command, Rig
 from scheduler.live.rule_history import RuleHistory
 from scheduler.live.targets import SOURCE_MARK, Frame, Frames
-from scheduler.live.unwired import Command, Rig
 from scheduler.site.model import Camera, Site, View
 
 INCIDENT, ALERT = "(incident)", "(alert)"
@@ -47,6 +48,7 @@ class CameraState:
     target: str = ""
     quality: float | None = None
     held_by: str = ""
+    held_since: datetime | None = None
 
     @property
     def view(self) -> View | None:
@@ -96,7 +98,8 @@ class Scene:
         if camera.id in self.outside:
             return CameraState(camera.id, "outside", why=f"It {self.outside[camera.id]}.")
         if hold := self.holds.get(camera.id):
-            return CameraState(camera.id, "held", *hold.view, hold.preset, hold.why, held_by=hold.who)
+            state = CameraState(camera.id, "held", *hold.view, hold.preset, hold.why)
+            return replace(state, held_by=hold.who, held_since=moment(hold.time_s))
         if not camera.is_ptz and (view := fixed_view(camera)):
             return CameraState(camera.id, "fixed", *view)
         if stop := self.tick.touring.get(camera.id):

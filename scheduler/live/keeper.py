@@ -69,8 +69,10 @@ class PlanKeeper:
             store.setting("timetable")
         )
         self._rerouting = threading.Lock()
+        self._is_cut_short = False
         self._failed: tuple[Demands, float] | None = None
         self._shift_site: tuple[float, Site] | None = None
+        self._planning_thread: threading.Thread | None = None
         self.issue: Issue | None = None
         self.step, self.problem = "Starting", ""
 
@@ -90,7 +92,14 @@ class PlanKeeper:
             reasons.append("a new shift began")
         if demands.alerts and time.time() - self.issue.time_s > FADE_STEP_S:
             reasons.append("alerts faded")
-        return reasons
+        return reasons or ["a road was reopened"] * self._is_cut_short
+
+    def heed_closures(self) -> None:
+        """No unit is sent down a closed road while the next plan is being made, however long that takes."""
+        with self._rerouting:
+            stopping = self.timetable.stopping_before(self._demands().roads_closed, time.time())
+            self._is_cut_short |= stopping is not self.timetable
+            self.timetable = stopping
 
     def catch_up(self) -> None:
         demands = self._demands()
@@ -109,10 +118,14 @@ class PlanKeeper:
         finally:
             self.step = ""
 
-    def report_position(self, who: str, unit: int, spot_m: Point, heading_deg: float | None) -> bool:
-        """Route the units again if this one is far from where it should be. Returns whether it was."""
+    def known_unit(self, unit: int) -> int:
         if not 1 <= unit <= len(self.timetable.units):
             raise NotFound(f"there is no unit {unit}", f"The site has {len(self.timetable.units)}.")
+        return unit
+
+    def report_position(self, who: str, unit: int, spot_m: Point, heading_deg: float | None) -> bool:
+        """Route the units again if this one is far from where it should be. Returns whether it was."""
+        self.known_unit(unit)
         with self._rerouting:
             standing, now_s = self.in_force().standing, time.time()
             leg = leg_through(self._site, standing.patrols.patrollable, spot_m, heading_deg, now_s)
@@ -122,18 +135,18 @@ class PlanKeeper:
             )
             if meant and found and math.dist((meant.x_m, meant.y_m), (found.x_m, found.y_m)) <= OFF_ROUTE_M:
                 return False
-            timetable = self._routed(standing, moved).stopping_before(self._demands().roads_closed, now_s)
+            timetable = self._routed(standing, moved)
             with self._store.transaction():
                 self._store.set_setting("timetable", timetable.as_json())
                 self._audit.record(who, "patrol.position", f"unit {unit}", "It was off its route.")
-            self.timetable = timetable
+            self._set_timetable(timetable)
             return True
 
     def _plan(self, demands: Demands, why: str) -> None:
+        self._planning_thread = threading.current_thread()
         self._progress("Planning", None)
         now, earlier = pd.Timestamp.now("UTC"), self.issue
-        with self._rerouting:
-            self.timetable = self.timetable.stopping_before(demands.roads_closed, now.timestamp())
+        self.heed_closures()
         is_new_shift = now.timestamp() >= self.timetable.end_s
         site = demands.applied(
             self._site_for_shift(now.timestamp() if is_new_shift else self.timetable.start_s), now
@@ -157,10 +170,13 @@ class PlanKeeper:
                 figures = {"residual_risk": round(summary.residual_risk, 4), "cover": round(summary.cover, 4)}
                 self._audit.record(SCHEDULER, "plan.issue", f"plan {number}", why, **figures)
             self._set_tours(standing.deployment.tours)
-            self.timetable, self.issue = (
-                timetable,
-                Issue(number, time.time(), why, demands, standing, summary),
-            )
+            self._set_timetable(timetable)
+            self.issue = Issue(number, time.time(), why, demands, standing, summary)
+
+    def _set_timetable(self, timetable: Timetable) -> None:
+        """New routes, which a road closed while they were being drawn may cut short at once."""
+        self.timetable = timetable.stopping_before(self._demands().roads_closed, time.time())
+        self._is_cut_short = self.timetable is not timetable
 
     def _routed(self, standing: Standing, timetable: Timetable) -> Timetable:
         """New routes from where the units are now, checked as any plan is."""
@@ -184,7 +200,8 @@ class PlanKeeper:
 
     def _progress(self, step: str, _: float | None) -> None:
         self._check_running()
-        self.step = step
+        if threading.current_thread() is self._planning_thread:  # what-ifs borrow the plan's planners
+            self.step = step
 
     def _fail(self, demands: Demands, error: Exception) -> None:
         self._failed = demands, time.monotonic() + _RETRY_S

@@ -24,19 +24,20 @@ from scheduler.live.demands import Demands
 from scheduler.live.director import Director
 from scheduler.live.events import Events
 from scheduler.live.keeper import PlanKeeper
-from scheduler.live.refusals import Closing, Conflict
+from scheduler.live.refusals import Closing
+from scheduler.live.rig import Rig
 from scheduler.live.rule_history import RuleHistory
 from scheduler.live.sensors import Sensors
 from scheduler.live.spots import Locator, Point
 from scheduler.live.store import Store
-from scheduler.live.unwired import Rig
-from scheduler.site.model import Site, View
+from scheduler.site.model import Camera, Site, View
 
 TICK_S = 0.25
 """The longest that the room goes without a tick. Each frame of targets sets one off too."""
 RECEIPTS_KEPT_S = DAY_S
 
 _STALLED_S = 5
+_WIDE_TILT_DEG = -15
 
 
 class Room:
@@ -59,7 +60,7 @@ class Room:
                 Chore("The tick", self._tick_if_due, TICK_S / 5),
                 Chore("Planning", self.keeper.catch_up, TICK_S),
                 Chore("Reading the rule file", self.rules.adopt_file, 2),
-                Chore("Deleting old records", self._forget_old, 3600),
+                Chore("Deleting old records", self.forget_old, 3600),
             ]
             for chore in self._chores:
                 self._parts.enter_context(chore)
@@ -128,12 +129,7 @@ class Room:
                 )
             return camera.presets[preset], preset
         if spot_m is None:
-            state = self.director.scene.states[camera_id]
-            if state.view is None:
-                raise Conflict(
-                    f"camera {camera_id!r} has no view to keep", "Send it to a spot, a view or a preset."
-                )
-            return state.view, state.preset
+            return self._present_aim(camera)
         look = self.look(spot_m)
         for offer in look.offers:
             if offer.camera == camera_id:
@@ -142,6 +138,16 @@ class Room:
             (note.text for note in look.passed_over if note.camera == camera_id), "cannot show that spot"
         )
         raise InputError(f"camera {camera_id!r} {why_not}", look.verdict)
+
+    def _present_aim(self, camera: Camera) -> tuple[View, str]:
+        """A camera that has no duty, and does not say where it points, starts from a wide view."""
+        for known in (self.director.scene.states[camera.id], self.rig.statuses.get(camera.id)):
+            if known and known.view and (known.preset or not camera.presets):
+                return camera.presets.get(known.preset, known.view), known.preset
+        for preset, view in camera.presets.items():
+            return view, preset
+        pan_deg = camera.pan_limits_deg[0] if camera.pan_limits_deg else camera.heading_deg or 0
+        return View(pan_deg % 360, _WIDE_TILT_DEG, camera.fov_deg), ""
 
     def set_live(self, who: str, camera_id: str, live: bool, why: str) -> None:
         with self.store.transaction():
@@ -152,7 +158,7 @@ class Room:
         if time.monotonic() - self.director.ticked_s >= TICK_S:
             self.director.tick()
 
-    def _forget_old(self) -> None:
+    def forget_old(self) -> None:
         for part in (self.audit, self.events, self.sensors):
             part.forget_old()
         self.store.write("DELETE FROM receipts WHERE time < ?", time.time() - RECEIPTS_KEPT_S)

@@ -12,7 +12,7 @@ from scheduler.live.audit import AuditLog, moment
 from scheduler.live.refusals import Conflict, NotFound
 from scheduler.live.store import Store
 from scheduler.site.model import Site
-from scheduler.site.rules import find_rules
+from scheduler.site.rules import BUNDLED_FOLDER, find_rules
 
 RULE_FILE = "(rule file)"
 _MOST_CHANGES_LISTED = 200
@@ -83,7 +83,8 @@ class RuleHistory:
                 raise InputError("these rules are the same as those in use", "Change something first.")
             version = self._add(who, base, why)
             # The file is written before the commit. A crash between the two leaves a newer file to adopt.
-            base.save(self._site.folder / self._site.settings.rules)
+            path = find_rules(self._site.settings.rules, self._site.folder)
+            base.save(self._site.folder / path.name if path.parent == BUNDLED_FOLDER else path)
             return version
 
     def adopt_file(self) -> None:

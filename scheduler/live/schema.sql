@@ -17,7 +17,8 @@ CREATE TABLE credentials (
     expires REAL
 );
 
-CREATE TABLE login_attempts (time REAL NOT NULL, name TEXT NOT NULL COLLATE NOCASE, address TEXT NOT NULL);
+-- The name is a keyed digest.
+CREATE TABLE login_attempts (time REAL NOT NULL, name TEXT NOT NULL, address TEXT NOT NULL);
 
 -- The answers to posts that carried an Idempotency-Key.
 CREATE TABLE receipts (
@@ -39,7 +40,8 @@ CREATE TABLE audit (
     detail TEXT NOT NULL
 );
 CREATE INDEX audit_by_time ON audit (time);
-CREATE INDEX audit_by_action ON audit (action);
+-- The tracker's assignments outnumber all else by far, and are usually left out of a search.
+CREATE INDEX audit_without_assignments ON audit (id) WHERE action != 'camera.assign';
 
 CREATE TABLE incidents (
     id TEXT PRIMARY KEY,
@@ -51,6 +53,7 @@ CREATE TABLE incidents (
     who TEXT NOT NULL,
     closed REAL
 );
+CREATE INDEX incidents_by_closing ON incidents (closed);
 
 CREATE TABLE alerts (
     id TEXT PRIMARY KEY,

@@ -58,6 +58,8 @@ class Sensors:
         self._events = events
         self._monitor: Monitor | None = None
         self._batches = 0
+        if detector:  # any compiling happens now, and not later with the store held
+            detector.monitor().score(_batch([Reading(detector.sensors[0], time.time(), 0)]))
 
     def post(self, who: str, readings: Sequence[Reading]) -> Scored:
         """A batch that is refused changes nothing."""

@@ -1,7 +1,6 @@
 """Serves a room until it is told to stop."""
 
 import gc
-import os
 import socket
 import sys
 from collections.abc import Callable
@@ -24,9 +23,7 @@ def listen(exposure: Exposure) -> socket.socket:
     try:
         return socket.create_server((exposure.address, exposure.port), family=family)
     except OSError as error:
-        problem = (
-            f"{exposure.host} port {exposure.port} cannot be listened on ({os.strerror(error.errno or 0)})"
-        )
+        problem = f"port {exposure.port} cannot be listened on: {error.strerror}"
         raise InputError(problem, "Give another with --port, or stop what is using it.") from None
 
 

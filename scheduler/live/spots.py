@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -14,6 +15,8 @@ from scheduler.site.model import Site
 
 MARGIN_M = 5_000
 """How far beyond the site's roads and cameras a position may lie."""
+
+_PLACES_KEPT = 2_000
 
 Point = tuple[float, float]
 
@@ -31,6 +34,7 @@ class Place:
 class Locator:
     def __init__(self, site: Site) -> None:
         self._projection = projection = site.projection
+        self.from_stored = lru_cache(_PLACES_KEPT)(self._from_stored)  # every tick asks for every event's
         self._converters: dict[tuple[str, str], Callable[[Floats], Floats]] = {
             ("x", "y"): projection.to_metres,
             ("x_m", "y_m"): np.asarray,
@@ -75,9 +79,9 @@ class Locator:
         x, y = self._projection.to_lon_lat(np.array([point_m]))[0].round(8).tolist()
         return x, y
 
-    def from_stored(self, x: float, y: float) -> Place:
+    def _from_stored(self, x: float, y: float) -> Place:
         x_m, y_m = self._projection.from_lon_lat(np.array([(x, y)]))[0].round(2).tolist()
         return Place(x_m, y_m, None, None) if self._projection.is_local else Place(x_m, y_m, y, x)
 
     def place(self, point_m: Point) -> Place:
-        return self.from_stored(*self.to_stored(point_m))
+        return self._from_stored(*self.to_stored(point_m))

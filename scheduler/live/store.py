@@ -43,6 +43,7 @@ class Store:
             self.path, _WAIT_FOR_OTHER_WRITER_S, isolation_level=None, check_same_thread=False
         )
         connection.row_factory = sqlite3.Row
+        connection.create_function("casefold", 1, str.casefold, deterministic=True)
         return connection
 
     def _prepare(self) -> None:

@@ -107,7 +107,7 @@ class Timetable:
         for legs in self.units:
             is_barred = np.isin(legs.road, barred) & (legs.enter_s > time_s)
             units.append(legs[: int(is_barred.argmax())] if is_barred.any() else legs)
-        return replace(self, units=tuple(units))
+        return self if tuple(units) == self.units else replace(self, units=tuple(units))
 
     def with_unit_on(self, unit: int, leg: Legs) -> Self:
         """A unit, counted from 1, turns out to be somewhere else."""

@@ -61,17 +61,14 @@ def _road_at(roads: Roads, junction: str) -> tuple[int, float]:
     return int(road), float(side)
 
 
-def routes_ahead(timetable: Timetable, from_s: float, until_s: float) -> list[UnitRoute]:
-    ids, names = timetable.roads.ids, timetable.roads.names
-    routes = []
-    for unit, legs in enumerate(timetable.units, start=1):
-        ahead = legs[int(np.searchsorted(legs.leave_s, from_s)) : legs.begun(until_s)]
-        rows = zip(*(column.tolist() for column in ahead.columns), strict=True)
-        listed = [
-            Leg(ids[road], names[road], forward, *map(moment, times_s)) for road, forward, *times_s in rows
-        ]
-        routes.append(UnitRoute(unit, listed))
-    return routes
+def route_ahead(timetable: Timetable, unit: int, from_s: float, until_s: float) -> UnitRoute:
+    ids, names, legs = timetable.roads.ids, timetable.roads.names, timetable.units[unit - 1]
+    ahead = legs[int(np.searchsorted(legs.leave_s, from_s)) : legs.begun(until_s)]
+    rows = zip(*(column.tolist() for column in ahead.columns), strict=True)
+    return UnitRoute(
+        unit,
+        [Leg(ids[road], names[road], forward, *map(moment, times_s)) for road, forward, *times_s in rows],
+    )
 
 
 def leg_through(site: Site, usable: Bools, spot_m: Point, heading_deg: float | None, time_s: float) -> Legs:

@@ -48,7 +48,10 @@ def describe_api(request: Request) -> dict[str, Any]:
     return document
 
 
-def make_app(room: Room, exposure: Exposure, is_stopping: Callable[[], bool] = bool) -> FastAPI:
+ROUTERS = (_server, access.router, plan.router, cameras.router, events.router, rules.router, history.router)
+
+
+def make_app(room: Room, exposure: Exposure, is_stopping: Callable[[], bool] = bool) -> Perimeter:
     app = FastAPI(
         title="brb-scheduler",
         version=version("brb-scheduler"),
@@ -59,23 +62,14 @@ def make_app(room: Room, exposure: Exposure, is_stopping: Callable[[], bool] = b
         responses={"4XX": {"model": Refused, "description": "Refused. Nothing has changed."}},
     )
     app.state.room, app.state.exposure, app.state.is_stopping = room, exposure, is_stopping
-    for router in (
-        _server,
-        access.router,
-        plan.router,
-        cameras.router,
-        events.router,
-        rules.router,
-        history.router,
-    ):
+    for router in ROUTERS:
         app.include_router(router)
     mimetypes.add_type("text/javascript", ".js")  # the Windows registry often says text/plain
     app.mount("/console", StaticFiles(directory=CONSOLE))
     app.add_route("/", lambda _: FileResponse(CONSOLE / "index.html"), include_in_schema=False)
     for kind in (InputError, RequestValidationError, HTTPException, sqlite3.OperationalError, OSError):
         app.add_exception_handler(kind, _refuse)
-    app.add_middleware(Perimeter, exposure=exposure)
-    return app
+    return Perimeter(app, exposure)  # around all of the framework's own layers, which answer some requests
 
 
 async def _refuse(_: Request, error: Exception) -> JSONResponse:
@@ -90,6 +84,8 @@ async def _refuse(_: Request, error: Exception) -> JSONResponse:
         )
     elif isinstance(error, RequestValidationError):
         status, detail = 422, " ".join(map(_sentence, error.errors()[:_MOST_PROBLEMS_TOLD]))
+    elif isinstance(error.__cause__, ValueError | RecursionError) and isinstance(error, HTTPException):
+        status, detail = 422, "The body is not valid JSON in UTF-8, or is nested too deeply."
     elif isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, dict(error.headers or {})
     else:

@@ -120,7 +120,9 @@ def list_closures(room: TheRoom) -> list[Closure]:
 @router.post("/closures", openapi_extra=OPERATOR)
 def close_roads(asked: RoadChange, room: TheRoom, change: TheChange) -> list[Closure]:
     """Close roads to patrols, which are planned again from where they are."""
-    return change.once(room.events.close_roads, asked.roads, asked.why)
+    closures = change.once(room.events.close_roads, asked.roads, asked.why)
+    room.keeper.heed_closures()
+    return closures
 
 
 @router.post("/closures/reopen", openapi_extra=OPERATOR)

@@ -1,6 +1,7 @@
 """What every request passes first: checks of peer, host and origin. It adds the security headers."""
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -41,7 +42,7 @@ class Perimeter:
         if self.exposure.proxy and (forwarded := headers.getlist("x-forwarded-for")):
             # The proxy adds the last entry. The client could have written any before it.
             scope["client"] = (forwarded[-1].rpartition(",")[2].strip(), 0)
-        return await self.app(scope, receive, send_secured)
+        return await self.app(scope, receive, _explaining_limit(scope, receive, send_secured))
 
     def _objection(self, peer: str, headers: Headers) -> str:
         host = headers.get("host", "")
@@ -52,3 +53,21 @@ class Perimeter:
         if "origin" in headers and not self.exposure.allows_origin(headers["origin"], host):
             return "Pages from other origins may not call this server."
         return ""
+
+
+def _explaining_limit(scope: Scope, receive: Receive, send: Send) -> Send:
+    """The framework refuses an oversized body in plain text, without saying what the limit is."""
+    is_replaced = False
+
+    async def send_explained(message: Message) -> None:
+        nonlocal is_replaced
+        if message.get("status") == 413:
+            is_replaced = True
+            detail = (
+                f"The body is over this route's limit of {scope[MAX_BODY_SIZE_SCOPE_KEY]:,} bytes. Send less."
+            )
+            await JSONResponse({"detail": detail}, 413)(scope, receive, send)
+        elif not is_replaced:
+            await send(message)
+
+    return send_explained

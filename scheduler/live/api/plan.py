@@ -21,7 +21,7 @@ from scheduler.live.events import Closure, Incident, RaisedAlert
 from scheduler.live.keeper import Issue
 from scheduler.live.room import Room
 from scheduler.live.targets import SOURCE_MARK
-from scheduler.live.units import UnitRoute, UnitState, routes_ahead, unit_states
+from scheduler.live.units import UnitRoute, UnitState, route_ahead, unit_states
 from scheduler.planning.results import Summary
 from scheduler.planning.scenario import MovedCamera, NewCamera, Scenario
 from scheduler.site.settings import Attacks, Units
@@ -154,10 +154,15 @@ def read_plan(room: TheRoom, issue: InForce) -> CurrentPlan:
 
 @router.get("/plan/routes", openapi_extra=OPERATOR)
 def read_routes(
-    room: TheRoom, _: InForce, minutes: Annotated[float | None, Query(gt=0)] = None
+    room: TheRoom,
+    _: InForce,
+    minutes: Annotated[float | None, Query(gt=0)] = None,
+    unit: Annotated[int | None, Query(description="Only this one.")] = None,
 ) -> list[UnitRoute]:
     """What each unit is still to drive: the rest of the shift, or the next few minutes."""
-    return routes_ahead(room.keeper.timetable, time.time(), time.time() + (minutes or math.inf) * 60)
+    timetable, now_s = room.keeper.timetable, time.time()
+    units = range(1, len(timetable.units) + 1) if unit is None else [room.keeper.known_unit(unit)]
+    return [route_ahead(timetable, each, now_s, now_s + (minutes or math.inf) * 60) for each in units]
 
 
 @router.post("/units/{unit}/position", openapi_extra=OPERATOR)

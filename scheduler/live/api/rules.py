@@ -9,6 +9,7 @@ from pydantic import Field
 import brb
 from scheduler.live.api.bodies import BULK_LIMIT, Body, Id, Note
 from scheduler.live.api.guard import RULE_EDITOR, VIEWER, TheChange, TheRoom, guarded_router
+from scheduler.live.refusals import Conflict
 from scheduler.live.rule_history import Version, changes_between
 from scheduler.live.rule_merge import merge
 from scheduler.live.rule_trial import Trial, try_draft
@@ -113,6 +114,8 @@ def publish_rules(draft: Publication, room: TheRoom, change: TheChange) -> Versi
 def undo_rules(undoing: Undoing, room: TheRoom, change: TheChange) -> Version:
     """Publish an earlier version again. The history keeps what was undone."""
     earlier = undoing.to or undoing.based_on - 1
+    if not earlier:
+        raise Conflict("there is nothing to undo: this is the first version")
     why = f"Back to version {earlier}. {undoing.why}".strip()
     room.rules.adopt_file()
     return change.once(room.rules.publish, room.rules.base(earlier), undoing.based_on, why)

@@ -2,13 +2,12 @@
 
 import { label, pathOf } from "./ground.js";
 import { POLL_MS, room } from "./room.js";
+import { pointOf } from "./streets.js";
 import { colour } from "./words.js";
 
 const RADIANS = Math.PI / 180;
 const HEIGHT_PER_WIDTH = 9 / 16;
 const MOST_LABELS = 120;
-
-export const pointOf = (place) => [place.x_m, place.y_m];
 
 // Lists of numbers that glide from one state to the next, by key.
 class Glide {
@@ -46,12 +45,22 @@ export function followState() {
   units.aim(patrols.filter((unit) => unit.place).map((unit) => [unit.unit, pointOf(unit.place)]));
 }
 
+const ruler = new OffscreenCanvas(1, 1).getContext("2d");
+
+// Whether a place lies across a camera's frame, with no building in the way.
+export function faces(state, place) {
+  const camera = room.cameraById.get(state.id);
+  const bearing = Math.atan2(place.x_m - camera.x_m, place.y_m - camera.y_m);
+  const isInFrame = Math.cos(bearing - state.pan_deg * RADIANS) > Math.cos((state.fov_deg * RADIANS) / 2);
+  return isInFrame && ruler.isPointInPath(pathOf(camera.sight), ...pointOf(place));
+}
+
 // `marks` are what the open panel points at: {roads, cameras, spots, rays}.
 export function drawAction(pen, view, layers, marks) {
   view.inMetres(pen, () => {
     if (layers.views) for (const state of room.state.cameras) drawView(pen, view, state);
     if (layers.routes) {
-      const ahead = room.routes.flatMap((route) => route.legs.filter((leg) => leg.leave > room.state.time));
+      const ahead = room.routes.flatMap((route) => route.legs.filter((leg) => Date.parse(leg.leave) > Date.parse(room.state.time)));
       strokeRoads(pen, view, ahead.map((leg) => leg.road), colour("unit"), 2.5, [1, 6]);
     }
     const closed = room.state.closures.map((closure) => closure.road);

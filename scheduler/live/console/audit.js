@@ -43,7 +43,7 @@ function entryRow({ time, who, action, subject, why, detail }) {
     h("td", h("span.tag", action)),
     h("td", subject),
     h("td", why),
-    h("td", h("small", details.map(([name, value]) => `${name} ${written(value)}`).join(" · "))),
+    h("td", h("small", details.map(([name, value]) => `${name.replaceAll("_", " ")} ${written(value)}`).join(" · "))),
   );
 }
 

@@ -1,16 +1,16 @@
 // A what-if's answer beside today's figures.
 
 import { h } from "./dom.js";
-import { minutes, percent } from "./words.js";
+import { MEASURES, minutes, percent } from "./words.js";
 
 // Name, key, how it is written, and the sign of a change for the better.
-const MEASURES = [
-  ["Risk left", "residual_risk", percent, -1],
-  ["Camera cover", "cover", percent, 1],
-  ["Patrol catch", "catch_watching", percent, 1],
+const ROWS = [
+  ...Object.entries(MEASURES).map(([key, [name]]) => [name, key, percent, key === "residual_risk" ? -1 : 1]),
   ["Longest gap", "max_gap_s", minutes, -1],
   ["Shortest lap", "lap_s", minutes, -1],
 ];
+
+export const nowAndThen = (rows) => h("table.numbers", h("thead", h("tr", h("th"), h("th", "Now"), h("th", "Then"))), h("tbody", rows));
 
 export function comparisonTable({ verdict, before, after, within_noise }) {
   function row([name, key, write, better]) {
@@ -18,8 +18,5 @@ export function comparisonTable({ verdict, before, after, within_noise }) {
     const kind = isSame ? "same" : better * (after[key] - before[key]) > 0 ? "better" : "worse";
     return h("tr", h("th", name), h("td", write(before[key])), h(`td.${kind}`, write(after[key])));
   }
-  return [
-    h("p.verdict", verdict),
-    h("table.numbers", h("thead", h("tr", h("th"), h("th", "Now"), h("th", "Then"))), h("tbody", MEASURES.map(row))),
-  ];
+  return [h("p.verdict", verdict), nowAndThen(ROWS.map(row))];
 }

@@ -1,33 +1,42 @@
 // The lists of alerts, incidents and closed roads.
 
-import { pointOf } from "./action.js";
+import { faces } from "./action.js";
 import { address, post } from "./api.js";
-import { ask, h, section, sharpContext, whyField } from "./dom.js";
-import { middleOf, nearestRoad } from "./ground.js";
+import { ask, h, section, sharpContext, toast, whyField } from "./dom.js";
 import { reveal, view } from "./map.js";
 import { may, room } from "./room.js";
 import { selectSpot } from "./selection.js";
-import { ago, colour, count, figure, placeName, shortClock } from "./words.js";
+import { middleOf, nearestRoad, pointOf, roadName, whereabouts } from "./streets.js";
+import { ago, colour, figure, shortClock } from "./words.js";
 
 const STREET_REACH_M = 80;
 const MOST_CARDS = 50;
-
-const streets = new Map();
-
-function whereabouts(place) {
-  const key = placeName(place);
-  if (!streets.has(key)) streets.set(key, nearestRoad(pointOf(place), STREET_REACH_M, (road) => road.name));
-  return streets.get(key)?.name ?? key;
-}
 
 function visit(place) {
   reveal(place);
   return selectSpot(pointOf(place), nearestRoad(pointOf(place), STREET_REACH_M));
 }
 
-function watcher(source, id) {
-  const state = room.state.cameras.find((each) => each.source === source && each.target === id);
+function watcher(source, { id, place }) {
+  const { cameras } = room.state;
+  const state = cameras.find((each) => each.source === source && each.target === id) ?? cameras.find((each) => each.duty === "held" && faces(each, place));
   return state && `${state.id} is on it`;
+}
+
+let known = null;
+
+// Tell of each new alert and of others' incidents, whichever screen is open.
+export function announceNews() {
+  const news = new Map([
+    ...room.state.alerts.map((alert) => [`alert ${alert.id}`, ["Alert", alert]]),
+    ...room.state.incidents.map((incident) => [`incident ${incident.id}`, ["Incident", incident]]),
+  ]);
+  const fresh = [...news].filter(([key, [, event]]) => known && !known.has(key) && event.who !== room.me.name);
+  if (fresh.length) {
+    const [, [kind, { place, evidence, note }]] = fresh[0];
+    toast(`${kind} at ${whereabouts(place)}${fresh.length > 1 ? `, and ${fresh.length - 1} more` : ""}. ${evidence ?? note}`, "news");
+  }
+  known = news;
 }
 
 function card(kind, event, facts, action, ...body) {
@@ -49,7 +58,7 @@ export function incidentList() {
   function cardOf(incident) {
     const submit = (reason) => post(address`incidents/${incident.id}/close`, reason);
     const onclick = () => ask(`Close the incident at ${whereabouts(incident.place)}`, "Close incident", submit, whyField());
-    const facts = [`severity ${incident.severity}`, incident.who, watcher("(incident)", incident.id) ?? "no camera is on it"];
+    const facts = [`severity ${incident.severity}`, incident.who, watcher("(incident)", incident) ?? "no camera is on it"];
     return card("incident", incident, facts, h("button.quiet", { onclick }, "Close"), h("p", incident.note));
   }
   return list("Incidents", room.state.incidents.toSorted((a, b) => b.severity - a.severity), cardOf, "None is open.");
@@ -61,7 +70,7 @@ export function alertList() {
     const submit = (reason) => post(address`alerts/${alert.id}/dismiss`, reason);
     const onclick = () => ask(`Dismiss the alert at ${whereabouts(alert.place)}`, "Dismiss", submit, whyField());
     const chart = { role: "img", "aria-label": "Readings against the usual range", paint: (canvas) => plotEvidence(canvas, readings) };
-    const facts = [alert.source && `sensor ${alert.source}`, watcher("(alert)", alert.id)];
+    const facts = [alert.source && `sensor ${alert.source}`, watcher("(alert)", alert)];
     const body = [h("p", alert.evidence), readings.length > 1 && h("canvas.evidence", chart)];
     return card("alert", alert, facts, h("button.quiet", { onclick }, "Dismiss"), body);
   }
@@ -70,15 +79,15 @@ export function alertList() {
 
 export function closureList() {
   function row(closures) {
-    const [{ road, name, why, who, time }] = closures;
+    const [{ road, why, who, time }] = closures;
     const onclick = () => room.roadById.get(road).line.length && view.goTo(middleOf(room.roadById.get(road)));
     const reopen = () => post("closures/reopen", { roads: closures.map((closure) => closure.road) });
     return h(
       "div.card",
       { key: road },
-      h("div.line", h("button.place", { onclick }, name || road), may("operator") && h("button.quiet", { onclick: reopen }, "Reopen")),
+      h("div.line", h("button.place", { onclick }, roadName(road)), may("operator") && h("button.quiet", { onclick: reopen }, "Reopen")),
       h("p", why),
-      h("small", [ago(time), closures.length > 1 && count(closures.length, "section"), who].filter(Boolean).join(" · ")),
+      h("small", [ago(time), closures.length > 1 && `${closures.length} stretches`, who].filter(Boolean).join(" · ")),
     );
   }
   const groups = [...Map.groupBy(room.state.closures, ({ road, name, why }) => JSON.stringify([name || road, why])).values()];
@@ -115,7 +124,7 @@ function plotEvidence(canvas, readings) {
   pen.fillText(figure(most), 2, 11);
   pen.fillText(shortClock(first), 2, height - 2);
   pen.textAlign = "center";
-  pen.fillText("counts, over the usual range", width / 2, height - 2);
+  pen.fillText("shaded: the usual range", width / 2, height - 2);
   pen.textAlign = "right";
   pen.fillText(shortClock(last), width - 2, height - 2);
 }

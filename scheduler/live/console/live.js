@@ -1,16 +1,20 @@
 // The live screen: patrols and cameras on the left; the selection and what is happening on the right.
 
-import { pointOf } from "./action.js";
+import { get } from "./api.js";
 import { h, section } from "./dom.js";
 import { alertList, closureList, incidentList } from "./events.js";
-import { middleOf } from "./ground.js";
+import { showHelp } from "./help.js";
 import { reveal, view } from "./map.js";
+import { patrolList, unitPanel } from "./patrols.js";
 import { room } from "./room.js";
 import { cameraPanel, selectSpot, spotPanel } from "./selection.js";
-import { DUTIES, doing, roadName, shortClock } from "./words.js";
+import { middleOf, nearestRoad, pointOf } from "./streets.js";
+import { DUTIES, doing, shortClock } from "./words.js";
 
 const MOST_LISTED = 150;
 const MOST_STREETS = 5;
+const ROAD_REACH_M = 30;
+const POSITION = /^(-?\d+(?:\.\d+)?)[,;\s]+(-?\d+(?:\.\d+)?)$/;
 
 let search = "";
 let onlyDuty = null;
@@ -28,30 +32,21 @@ export const liveScreen = {
   },
 
   marks() {
-    const { camera, spot, road, ranking } = room.selected ?? {};
+    const { camera, spot, road, ranking, legs } = room.selected ?? {};
     const offered = ranking?.cameras.map(({ id }) => pointOf(room.cameraById.get(id))) ?? [];
-    return { cameras: [camera], spots: spot && [spot], roads: road && [road.id], rays: offered.map((from) => [from, spot]) };
+    return { cameras: [camera], spots: spot && [spot], roads: road ? [road.id] : legs?.map((leg) => leg.road), rays: offered.map((from) => [from, spot]) };
   },
 };
 
 function selection() {
-  if (room.selected) return room.selected.camera ? cameraPanel(room.selected.camera) : spotPanel(room.selected);
-  return h("section.hint", { key: "hint" }, "Click a spot on the map to rank the cameras that see it, report an incident or close a road.");
-}
-
-function patrolList() {
-  const rows = room.state.units.map((unit) => {
-    const ahead = room.routes[unit.unit - 1]?.legs.filter((leg) => leg.enter > room.state.time) ?? [];
-    const streets = [...new Set(ahead.map((leg) => leg.name || leg.road))].filter((name) => name !== (unit.name || unit.road));
-    return h(
-      "button.row",
-      { onclick: () => unit.place && reveal(unit.place) },
-      h("span.number", unit.unit),
-      h("span.lines", h("b", unit.name || unit.road), h("small", unit.is_moving ? streets.length > 0 && `Next: ${streets.slice(0, 3).join(", ")}` : "Waiting")),
-    );
-  });
-  const shift = room.state.plan && h("small", `Shift ends ${shortClock(room.state.plan.shift_end)}`);
-  return section("Patrols", shift, h("div.units", rows.length ? rows : h("p.empty", "This site has no units.")));
+  const { selected } = room;
+  if (selected) return selected.camera ? cameraPanel(selected.camera) : selected.unit ? unitPanel(selected) : spotPanel(selected);
+  return h(
+    "section.hint",
+    { key: "hint" },
+    h("p", "Click a spot on the map to rank the cameras that see it, report an incident or close a road."),
+    h("div", h("button", { onclick: showHelp }, "How the room works")),
+  );
 }
 
 function cameraList() {
@@ -59,7 +54,9 @@ function cameraList() {
   const matches = ({ id, name }) => `${id} ${name}`.toLowerCase().includes(wanted);
   const states = room.state.cameras.filter((state) => (!onlyDuty || state.duty === onlyDuty) && matches(room.cameraById.get(state.id)));
   const roads = wanted ? room.atlas.roads.filter((road) => road.line.length && road.name.toLowerCase().includes(wanted)) : [];
-  const streets = [...Map.groupBy(roads, roadName).values()].slice(0, MOST_STREETS).map((parts) => parts[parts.length >> 1]);
+  const streets = [...Map.groupBy(roads, (road) => road.name).values()].slice(0, MOST_STREETS).map((parts) => parts[parts.length >> 1]);
+  const position = wanted.match(POSITION);
+  const onkeydown = (event) => event.key === "Enter" && event.target.parentElement.querySelector(".list .row")?.click();
   const oninput = (event) => {
     search = event.target.value;
     room.redraw();
@@ -67,23 +64,34 @@ function cameraList() {
   return section(
     "Cameras",
     h("small", room.state.cameras.length),
-    h("input", { type: "search", placeholder: "Find a camera or a street", "aria-label": "Find", value: search, oninput }),
+    h("input", { type: "search", placeholder: "Camera, street or position", "aria-label": "Find", value: search, oninput, onkeydown }),
     h("div.chips", Object.keys(DUTIES).map(dutyChip)),
     h(
       "div.list",
+      position && positionRow(position[1], position[2]),
       streets.map(streetRow),
       states.slice(0, MOST_LISTED).map(cameraRow),
       states.length > MOST_LISTED && h("p.empty", `${states.length - MOST_LISTED} more: search to find them.`),
-      !states.length && !streets.length && h("p.empty", "Nothing matches."),
+      !states.length && !streets.length && !position && h("p.empty", "Nothing matches."),
     ),
   );
 }
 
 function dutyChip(duty) {
   const number = room.state.cameras.filter((state) => state.duty === duty).length;
-  if (!number && duty !== onlyDuty && !["tracking", "tour", "held"].includes(duty)) return null;
+  if (!number && duty !== onlyDuty && !["tracking", "tour"].includes(duty)) return null;
   const onclick = () => (onlyDuty = onlyDuty === duty ? null : duty);
   return h("button.chip", { "aria-pressed": String(onlyDuty === duty), onclick }, h(`i.dot.${duty}`), `${number} ${DUTIES[duty].toLowerCase()}`);
+}
+
+function positionRow(first, second) {
+  async function onclick() {
+    const point = pointOf((await get("look", room.atlas.is_local ? { x: first, y: second } : { lat: first, lon: second })).place);
+    view.goTo(point);
+    await selectSpot(point, nearestRoad(point, ROAD_REACH_M));
+  }
+  const meaning = room.atlas.is_local ? "x, y in metres" : "Latitude, longitude";
+  return h("button.row", { key: "position", onclick }, h("i.dot.idle"), h("span.lines", h("b", `${first}, ${second}`), h("small", meaning)));
 }
 
 function streetRow(road) {

@@ -1,20 +1,17 @@
 // The map, with its legend and switches. The open screen says what to mark on it, and what a click does.
 
-import { drawAction, isStill, pointOf } from "./action.js";
+import { drawAction, isStill } from "./action.js";
 import { h, select, sharpContext, show } from "./dom.js";
-import { drawGround, nearestRoad, roadBatches } from "./ground.js";
+import { drawGround, roadBatches } from "./ground.js";
 import { room } from "./room.js";
+import { nearestRoad, pointOf, roadName } from "./streets.js";
 import { Viewport } from "./viewport.js";
-import { CHANGE_RAMP, GOOD_RAMP, RISK_RAMP, doing, gradient, percent, roadName } from "./words.js";
+import { CHANGE_RAMP, GOOD_RAMP, MEASURES, RISK_RAMP, doing, gradient, percent } from "./words.js";
 
 const FRAME_MS = 33;
 const PICK_PX = 10;
 const FULL_CHANGE = 0.25;
-const COLOURINGS = {
-  residual_risk: { name: "Risk left", ramp: RISK_RAMP },
-  cover: { name: "Camera cover", ramp: GOOD_RAMP },
-  catch_watching: { name: "Patrol catch", ramp: GOOD_RAMP },
-};
+const RAMPS = { residual_risk: RISK_RAMP, cover: GOOD_RAMP, catch_watching: GOOD_RAMP };
 
 const element = (id) => document.getElementById(id);
 const layers = { views: true, targets: true, routes: true };
@@ -51,7 +48,7 @@ export function showMap(openScreen) {
   if (from.some((part, at) => part !== batchedFrom[at])) {
     batches = change
       ? roadBatches(CHANGE_RAMP, change.map((points) => 0.5 + points / FULL_CHANGE / 2))
-      : roadBatches(COLOURINGS[colouring].ramp, room.plan?.roads.map((road) => road[colouring]));
+      : roadBatches(RAMPS[colouring], room.plan?.roads.map((road) => road[colouring]));
     [batchedFrom, isGroundStale] = [from, true];
   }
   isActionStale = true;
@@ -69,6 +66,14 @@ function frame(now) {
   isGroundStale = isActionStale = false;
 }
 
+// What is selected stays in view.
+function zoom(factor) {
+  const { spots, cameras } = screen.marks();
+  const point = spots?.[0] ?? (cameras?.[0] && pointOf(room.cameraById.get(cameras[0])));
+  if (point && view.shows(point)) view.pin(point, view.size.map((size) => size / 2));
+  view.zoom(factor);
+}
+
 function tools(change) {
   const layerSwitch = (name, text) => {
     const onchange = (event) => (layers[name] = event.target.checked);
@@ -81,22 +86,23 @@ function tools(change) {
     h("div.float.layers", layerSwitch("views", "Views"), layerSwitch("targets", "Targets"), layerSwitch("routes", "Routes")),
     h(
       "div.float.zoom",
-      h("button", { "aria-label": "Zoom in", onclick: () => view.zoom(1.6) }, "+"),
-      h("button", { "aria-label": "Zoom out", onclick: () => view.zoom(1 / 1.6) }, "−"),
+      h("button", { "aria-label": "Zoom in", onclick: () => zoom(1.6) }, "+"),
+      h("button", { "aria-label": "Zoom out", onclick: () => zoom(1 / 1.6) }, "−"),
       h("button", { "aria-label": "Show the whole site", onclick: () => view.fit() }, "All"),
     ),
     h(
       "div.float.legend",
-      change ? h("b", "Change in risk") : select(choice, Object.entries(COLOURINGS).map(([value, { name }]) => [value, name])),
-      h("div.ramp", { style: gradient(change ? CHANGE_RAMP : COLOURINGS[colouring].ramp) }),
+      change ? h("b", "Change in risk") : select(choice, Object.entries(MEASURES).map(([value, [name]]) => [value, name])),
+      h("div.ramp", { style: gradient(change ? CHANGE_RAMP : RAMPS[colouring]) }),
       h("div.ends", ends.map((end) => h("span", end))),
       h("small", "Wider roads matter more"),
       h(
         "div.keys",
-        [key("dot.tour", "On tour"), key("dot.tracking", "Tracking"), key("dot.held", "Held"), key("dot.target", "Target")],
-        [key("shape.unit", "Patrol"), key("shape.alert", "Alert"), key("shape.incident", "Incident"), key("shape.closed", "Closed")],
+        [key("dot.tour", "On tour"), key("dot.tracking", "Tracking"), key("dot.held", "Held"), key("dot.target", "Target"), key("shape.sensor", "Sensor")],
+        [key("shape.unit", "Patrol"), key("shape.route", "Route"), key("shape.alert", "Alert"), key("shape.incident", "Incident"), key("shape.closed", "Closed")],
       ),
     ),
+    !room.state.plan && room.state.planning && h("div.float.waiting", h("b", "Making the first plan"), h("small", `${room.state.planning}…`)),
     h("div.credit", room.atlas.credit),
     !room.atlas.roads.some((road) => road.line.length) && h("div.float.blank", "This site has no road geometry to draw."),
   ];
@@ -109,9 +115,9 @@ function showTip(screenPoint) {
   tip.hidden = !camera && !road;
   if (tip.hidden) return;
   const risk = road && room.plan?.roads[room.atlas.roads.indexOf(road)];
-  const figures = risk && Object.entries(COLOURINGS).map(([key, { name }]) => h("div", `${name} ${percent(risk[key], 0)}`));
+  const figures = risk && Object.entries(MEASURES).map(([key, [name]]) => h("div", `${name} ${percent(risk[key], 0)}`));
   const state = camera && room.state.cameras.find(({ id }) => id === camera.id);
-  show(tip, h("b", camera ? `${camera.id} ${camera.name}` : roadName(road)), camera ? h("div", doing(state)) : figures);
+  show(tip, h("b", camera ? `${camera.id} ${camera.name}` : roadName(road.id)), camera ? h("div", doing(state)) : figures);
   tip.style.left = `${Math.min(screenPoint[0] + 14, view.size[0] - tip.offsetWidth - 4)}px`;
   tip.style.top = `${Math.min(screenPoint[1] + 14, view.size[1] - tip.offsetHeight - 4)}px`;
 }

@@ -8,6 +8,7 @@ export const ROLES = ["viewer", "operator", "rule-editor", "admin"];
 const HIDDEN_POLL_MS = 3000;
 const STATE_TIMEOUT_MS = 4000;
 const ROUTE_MINUTES = 4;
+const SELECTED_ROUTE_MINUTES = 20;
 const ROUTES_EVERY_MS = 3000;
 
 export const room = {
@@ -18,7 +19,7 @@ export const room = {
   routes: [],
   evidence: new Map(), // by alert id
   lostSince: null,
-  selected: null, // {camera: id} or {spot: [x, y]}
+  selected: null, // {camera: id}, {unit: number} or {spot: [x, y]}
   redraw() {},
 };
 
@@ -44,6 +45,11 @@ async function refresh() {
     room.me = await get("me");
     room.routes = may("operator") ? await get("plan/routes", { minutes: ROUTE_MINUTES }) : [];
     routesAt = performance.now();
+  }
+  const { selected } = room;
+  if (room.plan && selected?.unit && selected.at !== routesAt && may("operator")) {
+    const [{ legs }] = await get("plan/routes", { unit: selected.unit, minutes: SELECTED_ROUTE_MINUTES });
+    Object.assign(selected, { legs, at: routesAt });
   }
   const stale = state.alerts.find((alert) => alert.source && room.evidence.get(alert.id)?.time !== alert.time);
   if (stale) room.evidence.set(stale.id, { time: stale.time, readings: await get("readings", { sensor: stale.source }) });

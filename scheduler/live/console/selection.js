@@ -3,7 +3,8 @@
 import { address, get, post } from "./api.js";
 import { ask, field, h, meter, section, select, toast, whyField } from "./dom.js";
 import { may, room } from "./room.js";
-import { doing, placeName, roadName } from "./words.js";
+import { roadName } from "./streets.js";
+import { ago, doing, placeName } from "./words.js";
 
 const SEVERITIES = [["1", "1 Minor"], ["2", "2 Low"], ["3", "3 Moderate"], ["4", "4 Serious"], ["5", "5 Critical"]];
 const NUDGE_SHARE = 0.25; // of the field of view
@@ -11,12 +12,16 @@ const ZOOM_STEP = 1.5;
 
 const stateOf = (id) => room.state.cameras.find((state) => state.id === id);
 const positionOf = ([x_m, y_m]) => ({ x_m, y_m });
-const dismissButton = () => h("button.quiet", { "aria-label": "Clear the selection", onclick: () => (room.selected = null) }, "×");
+export const dismissButton = () => h("button.quiet", { "aria-label": "Clear the selection", onclick: () => (room.selected = null) }, "×");
 
 export async function selectSpot(spot, road) {
   const selected = (room.selected = { spot, road });
-  selected.ranking = await get("look", positionOf(spot));
-  room.redraw();
+  try {
+    selected.ranking = await get("look", positionOf(spot));
+  } finally {
+    if (!selected.ranking && room.selected === selected) room.selected = null;
+    room.redraw();
+  }
 }
 
 async function command(id, verb, body) {
@@ -32,12 +37,18 @@ function take(id, aim) {
   return ask(`Take ${id} from ${holder}?`, "Take over", submit, whyField(true));
 }
 
+function release(id) {
+  const { held_by: holder } = stateOf(id);
+  if (holder === room.me.name) return command(id, "release");
+  return ask(`Release ${id}, which ${holder} holds?`, "Release", (reason) => command(id, "release", reason), whyField(true));
+}
+
 export function spotPanel({ spot, road, ranking }) {
   const isOpen = road && !room.state.closures.some((closure) => closure.road === road.id);
   return section(
     "Spot",
     dismissButton(),
-    h("div.title", h("h3", road ? roadName(road) : "Off the road"), h("small", ranking && placeName(ranking.place))),
+    h("div.title", h("h3", road ? roadName(road.id) : "Off the road"), h("small", ranking && placeName(ranking.place))),
     h("div.offers", ranking?.cameras.length ? ranking.cameras.map((offer) => offerRow(offer, spot, road)) : h("p", ranking?.verdict ?? "Ranking the cameras…")),
     h("div", ranking?.passed_over.length > 0 && h(
       "details",
@@ -57,15 +68,15 @@ function offerRow(offer, spot, road) {
   const state = stateOf(offer.id);
   const isMine = state.held_by === room.me.name;
   const isThere = isMine && ["pan_deg", "tilt_deg"].every((angle) => Math.abs(state[angle] - offer[angle]) < 0.01);
-  const send = () => take(offer.id, { at: positionOf(spot), why: `Sent to ${road ? roadName(road) : "a spot"}.` });
+  const send = () => take(offer.id, { at: positionOf(spot), why: `Sent to ${road ? roadName(road.id) : "a spot"}.` });
   const canTurn = may("operator") && room.cameraById.get(offer.id).is_ptz;
   return h(
     "div.offer",
     { key: offer.id },
     h("span.lines", h("span", h("b", offer.id), " ", offer.name), h(`small.${state.duty}`, doing(state))),
-    h("span.score", offer.quality.toFixed(2), meter(offer.quality)),
+    h("span.score", { title: "Picture quality, from 0 to 1" }, offer.quality.toFixed(2), meter(offer.quality)),
     canTurn && (isThere
-      ? h("button", { "aria-label": `Release ${offer.id}`, onclick: () => command(offer.id, "release") }, "Release")
+      ? h("button", { "aria-label": `Release ${offer.id}`, onclick: () => release(offer.id) }, "Release")
       : h("button.primary", { "aria-label": `Send ${offer.id}`, onclick: send }, "Send")),
     h("small.reason", offer.reason),
   );
@@ -81,7 +92,7 @@ function closeRoad(road) {
   const street = room.atlas.roads.filter((other) => road.name && other.name === road.name).map(({ id }) => id);
   const submit = ({ extent, why }) => post("closures", { roads: extent === "street" ? street : [road.id], why });
   const extents = [["stretch", "This stretch"], ["street", `All ${street.length} stretches of the street`]];
-  ask(`Close ${roadName(road)}`, "Close road", submit, street.length > 1 && field("Extent", select({ name: "extent" }, extents)), whyField());
+  ask(`Close ${roadName(road.id)}`, "Close road", submit, street.length > 1 && field("Extent", select({ name: "extent" }, extents)), whyField());
 }
 
 function placeUnit(spot) {
@@ -100,11 +111,11 @@ export function cameraPanel(id) {
     "Camera",
     dismissButton(),
     h("div.title", h("h3", `${id} ${camera.name}`)),
-    h("p", h(`i.dot.${state.duty}`), " ", h(`b.${state.duty}`, doing(state)), h("small.why", state.why)),
+    h("p", h(`i.dot.${state.duty}`), " ", h(`b.${state.duty}`, doing(state)), h("small.why", [state.held_since && `Taken ${ago(state.held_since)}.`, state.why].filter(Boolean).join(" "))),
     h(
       "dl.figures",
       angles.map(([name, degrees]) => h("div", h("dt", name), h("dd", degrees == null ? "–" : `${degrees.toFixed(1)}°`))),
-      h("div", h("dt", "Quality"), h("dd", state.quality?.toFixed(2) ?? "–")),
+      state.quality != null && h("div", h("dt", "Quality"), h("dd", state.quality.toFixed(2))),
     ),
     h("div.buttons.start", may("operator") && cameraButtons(camera, state)),
     h("div", may("operator") && state.held_by === room.me.name && steering(camera, state)),
@@ -117,7 +128,7 @@ function cameraButtons({ id, is_ptz }, state) {
   const withdraw = ({ why }) => command(id, "status", { online: false, why });
   return [
     is_ptz && state.held_by !== room.me.name && h("button.primary", { onclick: () => take(id, {}) }, "Take"),
-    state.held_by && h("button.primary", { onclick: () => command(id, "release") }, "Release"),
+    state.held_by && h("button.primary", { onclick: () => release(id) }, "Release"),
     h("button", { onclick: () => ask(`Put ${id} out of service`, "Put out of service", withdraw, whyField()) }, "Out of service"),
   ];
 }
@@ -147,7 +158,9 @@ function linkNote({ id, is_ptz }, link) {
   const submit = ({ why }) => command(id, "mode", { live: !link.live, why });
   return h(
     "div.link",
-    h("small", `${link.live ? "Live" : "Advisory: nothing is moved"}. Connection: ${link.state.replaceAll("_", " ")}. ${link.problem}`),
+    h("small", `${link.live ? "Live" : "Advisory: nothing is moved"}. Connection: ${link.state}.`),
+    link.problem && h("small.problem.warning", `It ${link.problem}. ${link.remedy}`),
+    link.resumes_in_s > 0 && h("small", `The scheduler resumes in ${Math.ceil(link.resumes_in_s)} s, or when you take the camera.`),
     may("admin") && h("button", { onclick: () => ask(`Switch ${id} to ${mode}`, "Switch", submit, whyField()) }, `Switch to ${mode}`),
   );
 }

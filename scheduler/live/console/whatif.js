@@ -1,13 +1,12 @@
 // The what-if screen. Nothing here changes the room.
 
-import { pointOf } from "./action.js";
 import { get, post } from "./api.js";
-import { comparisonTable } from "./comparison.js";
+import { comparisonTable, nowAndThen } from "./comparison.js";
 import { field, h, section } from "./dom.js";
-import { middleOf } from "./ground.js";
 import { view } from "./map.js";
 import { room } from "./room.js";
-import { percent, placeName, roadName } from "./words.js";
+import { middleOf, pointOf, roadName, whereabouts } from "./streets.js";
+import { percent, placeName } from "./words.js";
 
 const TOOLS = {
   off: ["Switch off or close", "Click a camera to switch it off, or a road to close it."],
@@ -64,14 +63,15 @@ export const whatIfScreen = {
   async onMapClick(point, camera, road) {
     if (tool === "off") {
       if (camera) toggle("off", camera.id, `Camera ${camera.id} is off`);
-      else if (road) toggle("closed", road.id, `${roadName(road)} is closed`);
+      else if (road) toggle("closed", road.id, `${roadName(road.id)} is closed`);
     } else if (tool === "move" && !lifted) {
       lifted = camera;
     } else {
-      const at = placeName((await get("look", { x_m: point[0], y_m: point[1] })).place);
+      const { place } = await get("look", { x_m: point[0], y_m: point[1] });
+      const [at, street] = [placeName(place), whereabouts(place)];
       const placed = lifted
-        ? { kind: "moved", id: lifted.id, text: `Camera ${lifted.id} moves to ${at}`, from: pointOf(lifted) }
-        : { kind: "added", id: at, text: `A camera is added at ${at}` };
+        ? { kind: "moved", id: lifted.id, text: `Camera ${lifted.id} moves to ${street}`, from: pointOf(lifted) }
+        : { kind: "added", id: at, text: `A camera is added at ${street}` };
       lifted = null;
       change({ changes: [...without(placed.kind, placed.id), { ...placed, at, point }] });
     }
@@ -113,16 +113,16 @@ export const whatIfScreen = {
       const text = isWorking ? "Planning the changed site…" : "Choose a change and press Compare. The room itself is not touched.";
       return h("section.hint", { key: "hint" }, text);
     }
-    function row({ id, name, risk_before, risk_after }) {
+    function row({ id, risk_before, risk_after }) {
       const road = room.roadById.get(id);
       return h(
         "tr",
-        h("th", h("button.place", { onclick: () => road.line.length && view.goTo(middleOf(road)) }, name || id)),
+        h("th", h("button.place", { onclick: () => road.line.length && view.goTo(middleOf(road)) }, roadName(id))),
         h("td", percent(risk_before, 0)),
         h(`td.${risk_after > risk_before ? "worse" : "better"}`, percent(risk_after, 0)),
       );
     }
-    const roads = answer.most_changed.length ? h("table.numbers", h("tbody", answer.most_changed.map(row))) : h("p.empty", "None.");
+    const roads = answer.most_changed.length ? nowAndThen(answer.most_changed.map(row)) : h("p.empty", "None.");
     return [section("Result", null, comparisonTable(answer)), section("Roads whose risk changes most", null, roads)];
   },
 };

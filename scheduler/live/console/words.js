@@ -29,13 +29,18 @@ export const clock = (time) => written("clock", { timeStyle: "medium" }, time);
 export const shortClock = (time) => written("short", { timeStyle: "short" }, time);
 export const dateAndClock = (time) => written("full", { dateStyle: "short", timeStyle: "medium" }, time);
 
+export const MEASURES = {
+  residual_risk: ["Risk left", "The share of attacks that neither a patrol interrupts nor a camera sees."],
+  cover: ["Camera cover", "How well the cameras' tours show the roads. Valuable roads count for more."],
+  catch_watching: ["Patrol catch", "The share of attacks that patrols interrupt, if the intruder has studied them."],
+};
+
 export function ago(time) {
   const seconds = (new Date(room.state.time) - new Date(time)) / 1000;
   if (seconds < 60) return "just now";
   return seconds < 5400 ? `${minutes(seconds)} ago` : `${Math.round(seconds / 3600)} h ago`;
 }
 
-export const roadName = (road) => road.name || road.id;
 export const placeName = (place) =>
   place.lat == null ? `${place.x_m.toFixed(0)}, ${place.y_m.toFixed(0)}` : `${place.lat.toFixed(5)}, ${place.lon.toFixed(5)}`;
 
@@ -59,7 +64,8 @@ export function shade(ramp, share) {
   return `rgb(${ramp[low].map((value, part) => Math.round(value + (ramp[low + 1][part] - value) * (at - low)))})`;
 }
 
-export const RISK_RAMP = [[62, 84, 108], [150, 138, 98], [232, 160, 66], [247, 112, 70], [255, 72, 96]];
+// Red is kept for incidents, so that they stand out on any map.
+export const RISK_RAMP = [[56, 76, 100], [104, 104, 110], [168, 128, 96], [228, 142, 78]];
 export const GOOD_RAMP = [[46, 44, 92], [52, 92, 144], [36, 148, 144], [98, 200, 104], [248, 230, 72]];
 export const CHANGE_RAMP = [[70, 190, 255], [58, 72, 90], [255, 110, 80]];
 export const gradient = (ramp) => `background: linear-gradient(90deg, ${ramp.map((stop) => `rgb(${stop})`)})`;
