@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import shapely
 from pyproj import Transformer
 
 from scheduler.site.folder import load_site
@@ -37,6 +38,12 @@ def positions(imported):
         ("id,name,g", '0{n},Calle {n},"{{""type"": ""Point"", ""coordinates"": [{lon}, {lat}]}}"'),
         ("id,name,Location 1", '0{n},Calle {n},"{n} Gran Via\nMadrid\n({lat}, {lon})"'),
         ("id,name,LATITUDE,Latitude,LONGITUDE,Longitude", "0{n},Calle {n},{lat},{lat},{lon},{lon}"),
+        ("N° caméra;Libellé;X_GPS;Y_GPS", "0{n};Calle {n};{lon};{lat}"),
+        ("Nr;Ort;Geogr. Breite;Geogr. Länge", "0{n};Calle {n};{lat};{lon}"),
+        ("Ref,Site,OS_N,OS_E", "0{n},Calle {n},{lat},{lon}"),
+        ("CAMERA_NUM,CAMERA_LOC,GPS_LATITU,GPS_LONGIT", "0{n},Calle {n},{lat},{lon}"),
+        ("OBJECTID,UNITID,NAME,LOCATION,x,y", "{n},0{n},c{n}.jpg,Calle {n},{lon},{lat}"),
+        ("id,name,g", "0{n},Calle {n},\"{{'type': 'Point', 'coordinates': ({lon}, {lat})}}\""),
     ],
 )
 def test_one_list_under_many_headings(imported, header, row):
@@ -124,6 +131,10 @@ def test_repeated_ids_stay_apart(imported):
         ("Disabled", ["False", "True", "False"], "101"),
         ("IS_INACTIVE", ["0", "1", "0"], "101"),
         ("State,Status Date", ["TX,2020-01-01"] * 3, "111"),
+        ("Status,Light status", ["In use,Off", "Not in use,On", "No faults,Off"], "101"),
+        ("Status", ["Functional", "Non-Functional", "To be installed"], "100"),
+        ("SERVSTAT", ["ACTV", "INAC", "A"], "101"),
+        ("In use?", ["Yes", "No", "TRUE"], "101"),
     ],
 )
 def test_status_columns(imported, heading, cells, online):
@@ -132,9 +143,9 @@ def test_status_columns(imported, heading, cells, online):
 
 
 def test_unknown_statuses_are_told_and_can_be_taught(imported):
-    text = with_column("Status", "czynna", "zepsuta")
+    text = with_column("Status", "lit", "dark")
     assert "--online-word" in " ".join(imported(cameras=text)["notes"])
-    imported("--online-word", "Czynna", cameras=text)
+    imported("--online-word", "Lit", cameras=text)
     assert imported.table("cameras")["online"].tolist() == [True, False]
 
 
@@ -149,6 +160,8 @@ def test_unknown_statuses_are_told_and_can_be_taught(imported):
         (["O", "NO", "W"], [90, 45, 270]),
         (["O", "NO", "E"], [270, 315, 90]),
         (["O", "N"], [None, 0]),
+        (["Nordost", "SO"], [45, 135]),
+        (["Nord-Ouest", "SO"], [315, 225]),
     ],
 )
 def test_compass_words(texts, degrees):
@@ -239,3 +252,53 @@ def test_names_stay_text(imported):
     assert "[red]" in outcome.out
     assert imported.table("cameras")["name"]["a"] == "'=cmd()"
     assert load_site(imported.site).cameras[0].name == "=cmd()"
+
+
+def test_headings_in_an_unknown_language_are_settled_by_the_site_or_asked_about(imported):
+    unknown = listing("שם,אורך,רוחב", "Calle {n},{lon},{lat}")
+    assert '--column lat="אורך"' in imported.refusal(cameras=unknown)
+    imported(cameras=listing("lon,lat", "{lon},{lat}"))
+    imported(cameras=unknown)
+    assert positions(imported) == pytest.approx(np.array(SPOTS))
+
+
+def test_a_list_with_no_header_does_not_lose_its_first_row(imported):
+    assert "no header" in imported.refusal(cameras=listing("", "{n},Calle {n},{lat},{lon}"))
+
+
+@pytest.mark.parametrize(
+    "text", ["Lat (S),Lon (W)\n33.45,70.65", "Latitud;Longitud\n33°27'S;70°39'O", "y,x\n-33.45,-70.65"]
+)
+def test_the_hemisphere_in_a_heading_or_a_cell(imported, text):
+    assert "33.45°S 70.65°W" in " ".join(imported(cameras=text)["notes"])
+
+
+def test_a_grid_whose_x_is_north_and_a_wrong_grid(imported):
+    east, north = Transformer.from_crs(4326, 2177, always_xy=True).transform(17.03, 51.11)
+    text = f"id,X,Y\n1,{north},{east}"
+    assert "far outside the area of EPSG:27700" in imported.refusal("--crs", "EPSG:27700", cameras=text)
+    imported("--crs", "EPSG:2177", cameras=text)
+    assert positions(imported) == pytest.approx(np.array([[17.03, 51.11]]))
+
+
+def test_projections_that_a_heading_or_postgis_names(imported):
+    east, north = Transformer.from_crs(4326, 25830, always_xy=True).transform(*SPOTS[0])
+    in_hex = shapely.to_wkb(shapely.set_srid(shapely.Point(east, north), 25830), hex=True, include_srid=True)
+    for number, text in enumerate((f"X (EPSG:25830),Y (EPSG:25830)\n{east},{north}", f"id,geom\n1,{in_hex}")):
+        imported.site = imported.folder / str(number)
+        imported(cameras=text)
+        assert positions(imported) == pytest.approx(np.array(SPOTS[:1]))
+
+
+def test_unreadable_coordinates_are_shown(imported):
+    assert "'(79.38)' is not a coordinate" in imported.refusal(cameras="lat,lon\n43.65,(79.38)")
+
+
+def test_a_web_maps_export_gets_a_hint(imported):
+    assert "EPSG:3857, which would put it at 38.88°N" in imported.refusal(cameras="X,Y\n-8575000,4705000")
+
+
+def test_cross_streets_downtilts_and_megapixels(imported):
+    imported(cameras=with_column("MAINROAD,CROSSROAD,Tilt,Resolution", "York,Bay,15,2MP", "York,,0,8 MP"))
+    rows = imported.table("cameras")[["name", "tilt_deg", "width_px"]].to_numpy().tolist()
+    assert rows == [["York / Bay", -15, 1920], ["York", 0, 3840]]

@@ -176,3 +176,54 @@ def test_compressed_bombs_are_refused(imported):
 def test_a_file_past_the_size_limit_is_not_read(imported, monkeypatch):
     monkeypatch.setattr("brb.files.MEGABYTE", 1)
     assert "past the limit of 500 MB" in imported.refusal(cameras=imported.file("x" * 501, "a.kml"))
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"meta": {}, "result": {"cameras": [{"id": 7, "at": {"latitude": 60.17, "longitude": 24.94}}]}},
+        [{"id": 7, "type": "dome", "location": {"type": "Point", "coordinates": [24.94, 60.17]}}],
+        {
+            "spatialReference": {"wkid": 102100, "latestWkid": 3857},
+            "features": [{"attributes": {"OBJECTID": 7}, "geometry": {"x": 2776308.1, "y": 8437684.2}}],
+        },
+    ],
+)
+def test_json_as_web_services_give_it(imported, document):
+    imported(cameras=imported.file(json.dumps(document), "cameras.json"))
+    assert imported.table("cameras").loc["7", ["lon", "lat"]].tolist() == pytest.approx(SPOTS[0], abs=1e-5)
+
+
+def test_a_workbook_that_opens_with_notes(imported):
+    with pd.ExcelWriter(path := imported.folder / "register.xlsx") as workbook:
+        pd.DataFrame({"Latitude and longitude of our cameras": ["2024"]}).to_excel(workbook, index=False)
+        cameras = pd.DataFrame(SPOTS, columns=["Long.", "Lat."])
+        cameras.to_excel(workbook, sheet_name="Data", index=False, startrow=3, startcol=1)
+    assert imported(cameras=path)["kept"] == 3
+
+
+def test_a_geopackages_key_is_an_id(imported):
+    path, options = imported.folder / "a.gpkg", {"geometry_type": "Point", "crs": "EPSG:4326"}
+    ids = [np.array([11, 25, 32])]
+    pyogrio.raw.write(
+        path, shapely.to_wkb(POINTS), ids, ["cam_id"], layer_options={"FID": "cam_id"}, **options
+    )
+    imported(cameras=path)
+    assert imported.table("cameras").index.tolist() == ["11", "25", "32"]
+
+
+def test_kml_with_attributes_as_lines_of_its_description(imported):
+    text = """<kml><Placemark><description><![CDATA[Location: Quay<br><b>Status</b>: Offline<br/>]]>
+    </description><Point><coordinates>24.94,60.17</coordinates></Point></Placemark></kml>"""
+    imported(cameras=imported.file(text, "a.kml"))
+    assert imported.table("cameras")[["name", "online"]].to_numpy().tolist() == [["Quay", False]]
+
+
+def test_an_undirected_graph_keeps_its_one_way_street_and_its_length(imported):
+    graph = nx.MultiGraph()
+    graph.add_nodes_from([("a", {"lon": 24.94, "lat": 60.17}), ("b", {"lon": 24.944, "lat": 60.171})])
+    graph.add_edge("a", "b", **{"oneway": "True", "from": "b", "to": "a", "length": 300})
+    nx.write_graphml(graph, path := imported.folder / "a.graphml")
+    imported(roads=path)
+    roads = imported.table("roads")[["from", "to", "oneway", "length_m"]]
+    assert roads.to_numpy().tolist() == [["b", "a", True, 300]]

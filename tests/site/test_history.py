@@ -5,10 +5,11 @@ import shapely
 
 from brb.errors import InputError
 from scheduler.site import lines
+from scheduler.site.folder import load_site
 from scheduler.site.history import like_shift, with_shift_benefit
 from scheduler.site.hotspots import Hotspots
 from scheduler.site.incidents import read_incidents
-from tests.sites import grid_streets, make_site, street
+from tests.sites import grid_streets, make_site, street, write_site
 
 ZONE = "America/Edmonton"
 MONDAY = pd.Timestamp("2024-03-04", tz=ZONE)
@@ -125,3 +126,11 @@ def test_a_bad_incident_is_pointed_at(tmp_path):
     site = site_with(tmp_path, [{"time": "2024-01-01", "x": 0, "y": 0, "severity": -1}])
     with pytest.raises(InputError, match=r"incidents.csv, row 2, column 'severity'"):
         read_incidents(site)
+
+
+def test_undated_incidents_find_their_hot_spots_too(tmp_path):
+    roads = [street(f"r{n}", (100 * n, 0), (100 * n + 100, 0)) for n in range(50)]
+    rows = [{"time": "", "x": 1000 * spot + 450, "y": 0} for spot in range(5) for _ in range(20)]
+    site = load_site(write_site(tmp_path, roads, incidents=rows))
+    shares = Hotspots(site.roads, read_incidents(site), site.roads.benefit).all_hours.shares
+    assert shares[4::10].sum() > 0.9

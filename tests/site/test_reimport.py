@@ -195,3 +195,31 @@ def test_a_kill_at_any_moment_leaves_the_old_site_or_the_new(tmp_path):
             (subprocess.run(command, cwd=Path(__file__).parents[2]).returncode, *load_site(site).roads.ids)
         )
     assert seen == [(9, "old")] * 4 + [(9, "new")] * 3 + [(0, "new")]
+
+
+def test_corrections_stay_put_when_an_export_numbers_its_rows_afresh(imported):
+    def numbered(header, rows):
+        return "\n".join([header, *(f"{number},{row}" for number, row in enumerate(rows, start=1))])
+
+    cameras, roads = ["0,90", "0,-90"], [row.partition(",")[2] for row in ROADS.split("\n")[1:]]
+    imported(cameras=numbered("FID,x,y", cameras), roads=numbered("FID,wkt", roads))
+    imported.edit("cameras", put("1", "height_m", 30))
+    imported.edit("roads", put("2", "speed_mps", 3))
+    for _ in range(2):
+        imported(cameras=numbered("FID,x,y", ["7,7", *cameras]), roads=numbered("FID,wkt", roads[::-1][1:]))
+        assert imported.table("cameras").query("height_m == 30")["y"].tolist() == [90]
+        assert imported.table("roads").query("speed_mps == 3")["length_m"].tolist() == [250]
+        assert len(imported.table("cameras")) == 3
+
+
+def test_a_file_that_would_remove_most_of_the_site_is_a_question(imported):
+    imported(cameras="id,x,y\n" + "\n".join(f"c{n},{10 * n},0" for n in range(30)))
+    assert "lacks 30 of the site's 30 cameras" in imported.refusal(cameras=CAMERAS)
+    imported("--replace", cameras=CAMERAS)
+    assert len(imported.table("cameras")) == 4
+
+
+def test_a_folder_of_other_files_is_not_taken_for_a_site(imported):
+    imported.site.mkdir()
+    (imported.site / "cameras.csv").write_text("id,x,y\nours,1,2")
+    assert "could overwrite its cameras.csv" in imported.refusal(cameras=CAMERAS)

@@ -164,3 +164,28 @@ def test_cross_streets_are_not_taken_for_junctions(imported):
 def test_a_tangle_is_refused(imported):
     lines = [f"{x} 0, {3000 - x} 3000" for x in range(0, 3000, 2)]
     assert "as no streets do" in imported.refusal(*LOCAL, roads=listing(*lines))
+
+
+@pytest.mark.parametrize(("heading", "length_m"), [("Length (km)", 2000), ("length_ft", 0.6096), ("LEN", 2)])
+def test_lengths_in_other_units(imported, heading, length_m):
+    imported(roads=f"From Node,To Node,{heading}\na,b,2")
+    assert imported.table("roads")["length_m"].tolist() == [length_m]
+
+
+def test_a_centreline_file_with_rivers_and_one_way_traps(imported):
+    found = imported(
+        roads="CENTRELINE_ID,LINEAR_NAME_ID,LINEAR_NAME_FULL,TYPE,FEATURE_CODE_DESC,TRAFDIR,x1,y1,x2,y2\n"
+        "1,11,King Trail,Trail,Major Arterial,TW,0,0,100,0\n"
+        "2,12,Bay St,Street,Local,FT,100,0,100,100\n"
+        "3,13,Don,,River,NV,100,100,0,0"
+    )
+    rows = imported.table("roads")[["name", "oneway", "benefit", "length_m"]].to_numpy().tolist()
+    assert rows == [["King Trail", False, 1, 100], ["Bay St", True, 0.2, 100]]
+    assert found["left_out"] == [{"place": "row 4", "reason": "not a road for cars", "detail": "River"}]
+    assert "no unit both reach and leave: 1 (2)" in " ".join(found["notes"])
+
+
+@pytest.mark.parametrize("count", ['"10,000"', "10.000", "10000"])
+def test_traffic_counts_with_grouped_thousands(imported, count):
+    imported(roads=f"from,to,length_m,AADT\na,b,1,{count}\nb,c,1,500")
+    assert imported.table("roads")["benefit"].tolist() == [1, 0.05]

@@ -8,6 +8,7 @@ from brb.errors import InputError
 from scheduler.site.folder import load_site
 from scheduler.site.incidents import read_incidents
 from scheduler.site.model import View
+from scheduler.site.rules import find_rules
 from scheduler.site.sensors import read_sensors
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "site-format-1"
@@ -121,6 +122,12 @@ def test_nothing_worth_guarding_and_too_many_roads_are_refused(folder, monkeypat
     monkeypatch.setattr("scheduler.site.roads.MAX_ROADS", 2)
     with pytest.raises(InputError, match="3 roads, past the limit of 2"):
         load_site(folder)
+
+
+def test_a_sites_own_rules_come_before_the_bundled_ones(tmp_path):
+    assert find_rules("camera_quality", tmp_path).parent != tmp_path
+    (tmp_path / "camera_quality.yaml").touch()
+    assert find_rules("camera_quality", tmp_path).parent == tmp_path
 
 
 def test_a_folder_that_is_no_site(tmp_path):

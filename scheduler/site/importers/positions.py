@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import permutations
 from typing import NamedTuple
 
@@ -59,6 +60,14 @@ def no_position(intake: Intake) -> InputError:
         return InputError(
             f"it has no header: it starts with {intake.headings()}", remedy, file=intake.table.path
         )
+    for key in (key for field in ("lon", "lat", "x", "y") for key in intake.named(field)):
+        if (examples := intake.examples(key)) and not _has_numbers(intake, key):
+            return InputError(
+                f"no position was found: {examples[0][:40]!r} is not a coordinate",
+                "Write numbers such as -79.3812, or name other columns with --column lon= and lat=.",
+                file=intake.table.path,
+                place=f"column {intake.heading(key)!r}",
+            )
     return InputError(
         f"no position was found; the columns are {intake.headings()}",
         "Name it with --column lon=HEADING --column lat=HEADING. Addresses alone are not enough.",
@@ -96,10 +105,12 @@ def _between_ends(intake: Intake) -> tuple[Objects, None] | None:
     return lines, None
 
 
-def _two_columns(intake: Intake, east: str, north: str) -> Reading | None:
-    def has_numbers(key: str) -> bool:
-        return bool(np.isfinite(position_cells.coordinates(intake.sample, key)).any())
+def _has_numbers(intake: Intake, key: str) -> bool:
+    return bool(np.isfinite(position_cells.coordinates(intake.sample, key)).any())
 
+
+def _two_columns(intake: Intake, east: str, north: str) -> Reading | None:
+    has_numbers = partial(_has_numbers, intake)
     named = {field: intake.named(field, has_numbers) for field in (east, north)}
     if east == "x" and not all(named.values()) and not {"x", "y"} & intake.chosen.keys():
         pairs = permutations(intake.free_columns()[:_MOST_COLUMNS_PAIRED], 2)

@@ -1,9 +1,13 @@
 """Reads what a city's list says about each road, other than where it runs."""
 
+import re
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from brb.arrays import Bools, Floats, Ints, Objects
+from brb.tables import Table
 from scheduler.site.importers import labels, osm_tags, words
 from scheduler.site.importers.findings import listed
 from scheduler.site.importers.intake import Intake
@@ -11,6 +15,7 @@ from scheduler.site.importers.vocabulary import folded
 
 _MPS_BY_FIELD = {"speed_mps": 1, "speed_kph": 1 / 3.6, "speed_mph": 0.44704}
 _LARGEST = 1e12
+_COUNT = re.compile(r"\d+|[1-9]\d{0,2}([.,]\d{3})+")
 
 
 def read_attributes(intake: Intake) -> pd.DataFrame:
@@ -22,22 +27,25 @@ def read_attributes(intake: Intake) -> pd.DataFrame:
     )
 
 
-def numbers(intake: Intake, field: str, low: float, high: float = _LARGEST) -> Floats | None:
+def _numbers(intake: Intake, field: str, low: float, high: float = _LARGEST) -> Floats | None:
     """A field's numbers, if it has a column. Those out of range are noted, and blank."""
-    if not (
-        key := intake.column(
-            field, lambda key: bool(np.isfinite(intake.sample.numbers(key, lenient=True)).any())
-        )
-    ):
+
+    def read(table: Table, key: str) -> Floats:
+        if field == "value" and key != field and intake.share(key, _COUNT.fullmatch) > 0.9:
+            cells = table.cells[[key]].replace(r"[.,](?=\d{3}\b)", "", regex=True)
+            table = replace(table, cells=cells)  # traffic is counted in whole vehicles
+        return table.numbers(key, lenient=True)
+
+    if not (key := intake.column(field, lambda key: bool(np.isfinite(read(intake.sample, key)).any()))):
         return None
-    values = intake.table.numbers(key, lenient=True)
+    values = read(intake.table, key)
     is_usable = (values >= low) & (values <= high)
     intake.note_unusable(key, is_usable, "left blank")
     return np.where(is_usable, values, np.nan)
 
 
 def lengths_m(intake: Intake) -> Floats | None:
-    if (lengths := numbers(intake, "length_m", 1e-9)) is None:
+    if (lengths := _numbers(intake, "length_m", 1e-9)) is None:
         return None
     heading = intake.found.columns["length_m"]
     if (unit_m := words.unit_m(heading)) == 1 and not {"m", "metres", "meters"} & set(folded(heading)):
@@ -98,7 +106,7 @@ def _level(intake: Intake) -> Ints:
         ]
         return is_marked
 
-    if (level := numbers(intake, "level", -99, 99)) is not None:
+    if (level := _numbers(intake, "level", -99, 99)) is not None:
         return np.nan_to_num(level).round().astype(np.int64)
     return np.where(marked("tunnel"), -1, marked("bridge"))
 
@@ -106,12 +114,14 @@ def _level(intake: Intake) -> Ints:
 def _worth(intake: Intake) -> dict[str, Floats]:
     """The file's own benefit, or else a value for each metre."""
     classes = _classes(intake)
-    if not intake.chosen.get("value") and (benefit := numbers(intake, "benefit", 0)) is not None:
+    if not intake.chosen.get("value") and (benefit := _numbers(intake, "benefit", 0)) is not None:
         return {"benefit": np.nan_to_num(benefit / np.nanmax(benefit, initial=1), nan=1)}
-    if (value := numbers(intake, "value", 0)) is not None and (value > 0).any():
+    if (value := _numbers(intake, "value", 0)) is not None and (value > 0).any():
         intake.found.notes.append(
             f"A road's benefit is its length times its {intake.found.columns['value']!r}."
         )
+        if blanks := np.count_nonzero(np.isnan(value) & intake.is_kept):
+            intake.found.notes.append(f"Rows that have none, and get the median: {blanks:,}.")
         known = value[value > 0]  # a count of 0 is a road that was not counted, not one of no worth
         return {"value_per_m": np.nan_to_num(np.maximum(value, known.min()), nan=np.median(known))}
     if classes is not None:

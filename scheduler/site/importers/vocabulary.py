@@ -77,7 +77,7 @@ FIELDS: dict[str, dict[str, Names]] = {
         "online": Names(
             "state etat stato estat tila stan stav durum drift idrift",
             "online status estado statut zustand situacao situacion active activo activa actif aktiv ativo"
-            " enabled operational working inservice stat статус состояние 状态 狀態 状態 상태",
+            " enabled operational working inservice inuse stat статус состояние 状态 狀態 状態 상태",
             "inactive inactivo inactif inaktiv date time last recording light lamp audio heater wiper",
         ),
         "offline": Names(
@@ -139,7 +139,7 @@ FIELDS: dict[str, dict[str, Names]] = {
             _NAME.part.partition(" title")[0],
             "from to cross id",
         ),
-        "length_m": Names("length len longitud longueur lange laenge lunghezza lengte distance"),
+        "length_m": Names("length len longitud longueur lange laenge lunghezza lengte distance weight"),
         "oneway": Names(
             "dir direction trafdir dirtravel traveldirection trafficdirection sens senscirculation sentido",
             "oneway einbahn sensunique sentidounico sensounico",

@@ -27,8 +27,9 @@ def read_layer(path: Path, wants_lines: bool, layer: str | None) -> Source:
     with path.open("rb") as file:
         if not file.read(16).startswith(_SIGNATURES[suffix]):
             raise InputError(f"this is not a {suffix} file", remedy, file=path)
-    if suffix == ".shp" and not any(path.with_suffix(part).exists() for part in (".dbf", ".DBF")):
-        raise InputError("its attributes, the .dbf file, are not beside it", remedy, file=path)
+    for part in (".dbf", ".shx") if suffix == ".shp" else ():
+        if not path.with_suffix(part).exists() and not path.with_suffix(part.upper()).exists():
+            raise InputError(f"its {part} file is not beside it", remedy, file=path)
     try:
         with warnings.catch_warnings(action="ignore"):
             name = _chosen_layer(path, "LineString" if wants_lines else "Point", layer)

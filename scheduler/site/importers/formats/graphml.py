@@ -20,11 +20,20 @@ def read_graphml(path: Path) -> Source:
 
     graph = next(root.iter("graph"), root)
     nodes = {node.get("id"): attributes(node) for node in graph.iter("node")}
-    places = {name: f"{node['x']} {node['y']}" for name, node in nodes.items() if {"x", "y"} <= set(node)}
+    places = {
+        name: f"{node[east]} {node[north]}"
+        for east, north in (("longitude", "latitude"), ("lon", "lat"), ("x", "y"))  # the last one wins
+        for name, node in nodes.items()
+        if east in node and north in node
+    }
     edges = []
     for element in graph.iter("edge"):
-        start, end = element.get("source", ""), element.get("target", "")
-        edge = attributes(element) | {"from": start, "to": end}
+        edge, start, end = attributes(element), element.get("source", ""), element.get("target", "")
+        if (edge.get("from"), edge.get("to")) == (end, start):  # osmnx's undirected graphs say which way
+            start, end = end, start
+        edge |= {"from": start, "to": end}
+        if "length" in edge:
+            edge["length_m"] = edge.pop("length")
         if graph.get("edgedefault") == "directed":
             edge["oneway"] = "yes"
         if not edge.get("geometry") and start in places and end in places:

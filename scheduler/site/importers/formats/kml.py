@@ -13,6 +13,7 @@ from scheduler.site.importers.formats.xml_file import read_xml
 from scheduler.site.projection import LON_LAT
 
 _DESCRIPTION_ROW = re.compile(r"<t[dh][^<>]*>([^<>]+)</t[dh]>\s*<td[^<>]*>([^<>]*)</td>", re.IGNORECASE)
+_DESCRIPTION_LINE = re.compile(r"^[ \t]*(\w[^:\n]{0,40}): +(.+)", re.MULTILINE)
 
 
 def read_kml(path: Path) -> Source:
@@ -23,8 +24,10 @@ def read_kml(path: Path) -> Source:
 
 
 def _attributes(placemark: Element) -> dict[str, str]:
-    # ArcGIS exports attributes only as an HTML table in the description.
-    described = _DESCRIPTION_ROW.findall(placemark.findtext("description", ""))
+    # ArcGIS exports attributes only as an HTML table in the description, and My Maps as "Status: on" lines.
+    description = placemark.findtext("description", "")
+    lines = re.sub(r"<[^<>]*>", "", re.sub(r"(?i)<br ?/?>|</p>|</li>", "\n", description))
+    described = _DESCRIPTION_ROW.findall(description) or _DESCRIPTION_LINE.findall(lines)
     attributes = {html.unescape(name): html.unescape(value) for name, value in described}
     attributes |= {data.get("name", ""): data.findtext("value", "") for data in placemark.iter("data")}
     attributes |= {data.get("name", ""): data.text or "" for data in placemark.iter("simpledata")}
