@@ -141,15 +141,24 @@ def _measure_log(folder: Path, log: Path, out: Path, as_json: bool) -> None:
     from scheduler.site.folder import load_site
 
     site = load_site(folder)
-    measures = measure_log(site, log).measures
+    measured = measure_log(site, log)
+    measures = measured.measures
     document = {
         "site": site.name,
         "log": log.name,
         "summary": (summary := mean_measures(measures, site.roads.benefit)),
+        "visits": int(measured.visits.sum()),
+        "span_s": measured.span_s,
+        "notes": measured.notes,
     }
-    write_measured_log(document, tables.measures_table(site.roads, measures), out)
+    write_measured_log(
+        document, tables.measures_table(site.roads, measures).assign(visits=measured.visits), out
+    )
+    for note in measured.notes:
+        warn(note)
     if as_json:
         print_json(document)
         return
     print_table(site.name, ["", "In the log"], tables.summary_rows(summary, has_cameras=False))
+    say("The further the first figure is below the second, the more predictable the patrols are.")
     say(f"Open {out / 'roads.csv'}", "bold")

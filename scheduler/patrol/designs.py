@@ -12,11 +12,15 @@ from scheduler.patrol.orienteering import richest_circuit, shortest_circuit
 from scheduler.patrol.paths import closed, running_total
 from scheduler.patrol.roaming import Roaming
 from scheduler.patrol.rounds import Rounds, lay_out
+from scheduler.patrol.split import Split
 
 _MOVES_PER_ARC = 20
 _FEWEST_MOVES, _MOST_MOVES = 3000, 200_000
 _FEWEST_DETOURS = 10
-_MOST_SLACK_USED = 0.7
+_SLACK_USED_ALONE, _SLACK_USED_TOGETHER = 0.7, 0.5
+"""How much of the slack detours may rely on. A fleet spends some on keeping its spacing."""
+_ROVERS_LOAD = 0.85
+"""The most of the limit on gaps that the rovers' tour may take."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +77,32 @@ class Designer:
         in_order = tuple(sorted(detours, key=lambda detour: detour.leave))
         return Rounds(round_, in_order, turns, self.weight, period_s, self.max_gap_s, eagerness)
 
+    def split(self, round_: Ints, period_s: float, rovers: int, rng: np.random.Generator) -> Split | None:
+        """None if these rovers cannot reach the other roads often enough, or if there are none to reach."""
+        if not len(rest := self._rest(round_)):
+            return None
+        turns, tour = self.laps.zone.turns, self._tour(rest, rng)
+        if self.time_s(tour) > _ROVERS_LOAD * rovers * self.max_gap_s:
+            return None
+        slack_s = period_s - self.time_s(round_) / (self.units - rovers)
+        spares = sorted(spare_detours(turns, round_, slack_s, _FEWEST_DETOURS, rng), key=lambda d: d.leave)
+        off_round = self.weight.copy()
+        off_round[round_ // 2] = 0
+        return Split(
+            Rounds(round_, tuple(spares), turns, self.weight, period_s, self.max_gap_s),
+            Roaming(turns, tour, off_round, 2.0, period_s, self.max_gap_s),
+            rovers,
+        )
+
+    def _rest(self, round_: Ints) -> Ints:
+        return np.setdiff1d(self.laps.network.required(self.laps.zone), round_ // 2)
+
+    def _tour(self, roads: Ints, rng: np.random.Generator) -> Ints:
+        laps = self.laps
+        return shortest_circuit(
+            laps.zone.turns, laps.network.head, laps.tightest, roads, self._moves // 2, rng
+        )
+
     def _richest_stretch(self, lap: Ints, budget_s: float) -> Ints:
         twice = np.tile(lap, 2)
         enter_s = running_total(self.laps.network.drive_s[twice])
@@ -84,14 +114,13 @@ class Designer:
     def _detours(
         self, round_: Ints, period_s: float, slack_s: float, rng: np.random.Generator
     ) -> list[Detour]:
-        network, turns = self.laps.network, self.laps.zone.turns
-        rest = np.setdiff1d(network.required(self.laps.zone), round_ // 2)
-        if not len(rest):
+        turns = self.laps.zone.turns
+        if not len(rest := self._rest(round_)):
             return []
-        tour = shortest_circuit(turns, network.head, self.laps.tightest, rest, self._moves // 2, rng)
-        cutter = DetourCutter(turns, round_, self.weight, tour, rest)
+        cutter = DetourCutter(turns, round_, self.weight, self._tour(rest, rng), rest)
         worth = max(self.weight[np.unique(round_ // 2)].sum(), 1e-6)
-        supply_s = _MOST_SLACK_USED * slack_s * self.units * max(self.max_gap_s / period_s - 2, 1)
+        used = _SLACK_USED_ALONE if self.units == 1 else _SLACK_USED_TOGETHER
+        supply_s = used * slack_s * self.units * max(self.max_gap_s / period_s - 2, 1)
         # The price of slack rises until the detours that rely on it fit into what there is.
         for price in 0.4 * 2.0 ** np.arange(5):
             per_slack_s = price * worth / self.time_s(round_)

@@ -128,7 +128,10 @@ class Network:
         return int(self._piece[length_m.argmax()]) if length_m.any() else -1
 
     def _central_junction(self) -> int:
-        """In the longest piece, the junction with the shortest round trip to its farthest outskirts."""
+        """In the longest piece, a junction with a short round trip to its farthest outskirts.
+
+        Of the most central, one in the open air on a named street is preferred, so that a driver can find it.
+        """
         arcs = np.flatnonzero(self._piece == self._piece_length_m.argmax())
         graph = self._graph(self._before, self._after)[arcs][:, arcs]
         trips_s: list[Floats] = []
@@ -136,7 +139,11 @@ class Network:
         for _ in range(_LANDMARKS):
             trips_s.append(dijkstra(graph, indices=landmark) + dijkstra(graph.T, indices=landmark))
             landmark = int(np.min(trips_s, axis=0).argmax())
-        return int(self.tail[arcs[np.max(trips_s[1:], axis=0).argmin()]])
+        central = arcs[np.argsort(np.max(trips_s[1:], axis=0), kind="stable")[: 1 + len(arcs) // 5]].tolist()
+        roads = self.roads
+        return int(
+            self.tail[min(central, key=lambda arc: (roads.level[arc // 2] != 0, not roads.names[arc // 2]))]
+        )
 
     def _zone(self, piece: int, units: Ints) -> Zone:
         has_arc = self._piece == piece

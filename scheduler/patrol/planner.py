@@ -16,10 +16,8 @@ from scheduler.patrol.network import Network, Zone
 from scheduler.patrol.policies import MeasuredPolicy, describe_designs, describe_published, measure_policy
 from scheduler.patrol.published import KAJITA_EXTRA_ROADS, Published
 from scheduler.patrol.results import MEASURES, AttackCurves, RoadMeasures, Route
-from scheduler.patrol.roaming import Roaming
-from scheduler.patrol.rounds import Rounds
 from scheduler.patrol.simulation import Drivers, Simulation, Trial
-from scheduler.patrol.tuning import Design, Tuner, tightened
+from scheduler.patrol.tuning import Design, Tuner, circuit_of, tightened
 from scheduler.site.model import Site
 
 __all__ = ["METHODS", "Handover", "MeasuredPolicy", "PatrolPlanner", "Position"]
@@ -216,8 +214,8 @@ class PatrolPlanner:
             return None
         position = np.array([self.site.roads.position_by_id.get(road, -1) for road in policy.site.roads.ids])
         for old_zone, design in policy.drivers.items():
-            if np.array_equal(old_zone.units, zone.units) and isinstance(design, Rounds | Roaming):
-                arcs = design.round if isinstance(design, Rounds) else design.lap
+            if np.array_equal(old_zone.units, zone.units) and isinstance(design, Design):
+                arcs = circuit_of(design)
                 return design, (2 * position[arcs // 2] + arcs % 2)[position[arcs // 2] >= 0]
         return None
 
@@ -232,7 +230,7 @@ class PatrolPlanner:
             late = {
                 zone: tightened(design, gap_s, self._limit_s)
                 for zone, design in drivers.items()
-                if isinstance(design, Rounds | Roaming)
+                if isinstance(design, Design)
                 and (gap_s := self._simulation.worst_gap_s({zone: design}, gaps_s)) > self._limit_s
             }
             if not late:

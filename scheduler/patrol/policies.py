@@ -12,6 +12,7 @@ from scheduler.patrol.results import RoadMeasures
 from scheduler.patrol.roaming import Roaming
 from scheduler.patrol.rounds import Rounds
 from scheduler.patrol.simulation import Drivers, Simulation
+from scheduler.patrol.split import Split
 from scheduler.site.model import Roads, Site
 
 _REPEATS = 4
@@ -66,12 +67,21 @@ def describe_designs(drivers: Drivers, roads: Roads) -> str:
         return (
             "Patrols roam at random, drawn to the valuable roads, and in between work through all the others."
         )
+
+    def share(rounds: Rounds) -> str:
+        return f"{roads.length_m[np.unique(rounds.round // 2)].sum() / roads.length_m[zone.roads].sum():.0%}"
+
+    if isinstance(design, Split):
+        rovers = "one unit roams" if design.rovers == 1 else f"{design.rovers} units roam"
+        return (
+            f"Patrols circle the roads that need them most ({share(design.rounds)} of the length) "
+            f"faster than an attack takes, while {rovers} the others at random."
+        )
     if not isinstance(design, Rounds) or not design.detours:
         return "Patrols drive the same short tour of every road that has a benefit, lap after lap."
     if not any(len(detour.duty) for detour in design.detours):
         return "Patrols circle every road that has a benefit, with short detours drawn at random."
-    share = roads.length_m[np.unique(design.round // 2)].sum() / roads.length_m[zone.roads].sum()
     return (
-        f"Patrols circle the roads that need them most ({share:.0%} of the length) "
+        f"Patrols circle the roads that need them most ({share(design)} of the length) "
         "faster than an attack takes, and reach the others by detours drawn at random."
     )

@@ -17,7 +17,6 @@ from scheduler.patrol.spacing import start_phases_s
 _RIPE_CHANCE = 0.6
 _SPARE_CHANCE = 0.3
 _MARGIN_PERIODS = 1.1
-_LEAST_HEADWAY = 0.95  # of even spacing
 
 
 class Layout(NamedTuple):
@@ -83,8 +82,7 @@ class _Rules(NamedTuple):
     changeover_s: float
     """The slack to keep in hand for the end of a shift."""
     spacing_s: float
-    least_headway_s: float
-    """A unit that comes closer than this behind another waits until it is `spacing_s` behind."""
+    """A unit that comes closer than this behind another waits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +137,6 @@ class Rounds:
             np.where(is_spare, _SPARE_CHANCE, chance),
             trip_s if trip_s < slack_s else 0.0,
             spacing_s,
-            _LEAST_HEADWAY * spacing_s if units > 1 else -np.inf,
         )
 
     def _deadlines_s(self, idle_s: Floats, rng: np.random.Generator) -> Floats:
@@ -160,8 +157,12 @@ class Rounds:
 
 class _State(NamedTuple):
     entered_s: Floats
-    """When a unit last began each step of the round, or would have but for a detour."""
+    """When a unit last began each step of the round."""
+    entered_by: Ints
     skipped_s: Floats
+    """When the last unit to skip each step would have begun it."""
+    shadow_s: Floats
+    """The same, plus its detour's delay: the others space themselves as if it passed then."""
     due_s: Floats
 
 
@@ -176,7 +177,7 @@ def _circle(
     rng: np.random.Generator,
 ) -> tuple[Ints, Ints, Floats]:
     log, outward, homeward, size = new_log(), duty.outward, duty.homeward, len(entered_s)
-    state = _State(entered_s, np.full(size, -np.inf), due_s)
+    state = _State(entered_s, np.full(size, -1), np.full(size, -np.inf), np.full(size, -np.inf), due_s)
     step = np.searchsorted(layout.phase_s, starts_s)
     clock_s, step = layout.phase_s[step] - starts_s, step % size
     last_arc, is_out = np.full(len(step), -1), np.zeros(len(step), dtype=np.bool_)
@@ -204,8 +205,8 @@ def _circle(
                 break
             here, now_s = step[unit], clock_s[unit]
             arc = layout.arc[here]
-            if here < size and entered_s[here] > 0 and now_s - entered_s[here] < rules.least_headway_s:
-                now_s = entered_s[here] + rules.spacing_s
+            if here < size and len(step) > 1:
+                now_s = _spaced_s(rules, state, unit, here, now_s)
             if now_s + layout.drive_s[here] + homeward.time_s[homeward.row[unit], arc] > end_s:
                 is_out[unit] = False
                 if last_arc[unit] >= 0:
@@ -220,10 +221,26 @@ def _circle(
                 layout.following[here],
             )
             if here < size:
-                entered_s[here] = max(entered_s[here], now_s)
+                entered_s[here], state.entered_by[here] = max(entered_s[here], now_s), unit
                 if layout.leaving[here] < layout.leaving[here + 1]:
                     step[unit] = _next_step(layout, rules, state, here, clock_s[unit], end_s, rng)
     return as_arrays(log)
+
+
+@inlined
+def _passed_s(state: _State, step: int, at_s: float) -> float:
+    """When a unit or its shadow last began a step. A long skip casts its shadow ahead of other units."""
+    return float(
+        max(state.entered_s[step], state.shadow_s[step] if state.shadow_s[step] <= at_s else -np.inf)
+    )
+
+
+@inlined
+def _spaced_s(rules: _Rules, state: _State, unit: int, step: int, now_s: float) -> float:
+    """When a unit may begin a step. It never waits behind itself, which a detour may rejoin."""
+    passed_s = _passed_s(state, step, now_s)
+    is_own = state.entered_by[step] == unit and passed_s == state.entered_s[step]
+    return now_s if is_own or passed_s <= 0 else max(now_s, passed_s + rules.spacing_s)
 
 
 @inlined
@@ -237,10 +254,11 @@ def _ahead_s(layout: Layout, here: int, there: int) -> float:
 def _headway_s(layout: Layout, state: _State, detour: int, leave_s: float) -> float:
     """How far behind the last unit one would be, at most, after leaving for a detour at `leave_s`."""
     size, leave = len(state.entered_s), layout.leave[detour]
-    headway_s = leave_s - state.entered_s[(leave + 1) % size]
+    headway_s = leave_s - _passed_s(state, (leave + 1) % size, leave_s)
     if layout.skipped[detour] > 0:
         rejoin = (leave + 1 + layout.skipped[detour]) % size
-        headway_s = min(headway_s, leave_s + _ahead_s(layout, leave, rejoin) - state.entered_s[rejoin])
+        rejoin_s = leave_s + _ahead_s(layout, leave, rejoin)
+        headway_s = min(headway_s, rejoin_s - _passed_s(state, rejoin, rejoin_s))
     return float(headway_s + layout.delay_s[detour])
 
 
@@ -279,7 +297,9 @@ def _next_step(
         due_s[chosen] = now_s + rules.max_gap_s
     for passed in range(here + 1, here + 1 + layout.skipped[chosen]):
         state.skipped_s[passed % size] = now_s + _ahead_s(layout, here, passed % size)
-        state.entered_s[passed % size] = state.skipped_s[passed % size] + layout.delay_s[chosen]
+        state.entered_s[passed % size] = _passed_s(state, passed % size, state.skipped_s[passed % size])
+        state.shadow_s[passed % size] = state.skipped_s[passed % size] + layout.delay_s[chosen]
+        state.entered_by[passed % size] = -1
     return int(layout.entry[chosen])
 
 

@@ -33,7 +33,7 @@ def test_the_demo_writes_every_output_and_beats_the_baseline(run, tmp_path):
     summary, baseline = plan["summary"], plan["baseline"]
     assert printed["summary"] == summary
     assert set(summary) & set(baseline) >= SUMMARY
-    assert summary["residual_risk"] < baseline["residual_risk"]
+    assert summary["residual_risk"] <= baseline["residual_risk"] / 2
     assert summary["cover"] >= 1.15 * baseline["cover"]
 
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
