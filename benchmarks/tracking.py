@@ -152,11 +152,12 @@ def dense_tick_s(base, cameras_m, targets, clock):
     """desdeo-brb on every pair, in its fastest batch size, and the matching. Geometry is not timed."""
     terms = [np.array(attribute.positions) for attribute in base.attributes]
     grades = np.array(base.output.utilities[::-1], dtype=float)
+    weights = np.array([rule.weight for rule in base.rules])
     rules = RuleBase(
         precedent_referential_values=terms,
         consequent_referential_values=grades,
         belief_degrees=np.array([rule.beliefs[::-1] for rule in base.rules]),
-        rule_weights=np.full(len(base.rules), 1 / len(base.rules)),
+        rule_weights=weights / weights.sum(),
         attribute_weights=np.ones((len(base.rules), 2)),
         rule_antecedent_indices=np.array([rule.conditions for rule in base.rules]),
     )
