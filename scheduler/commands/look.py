@@ -43,18 +43,19 @@ def look(
     if found.offers:
         print_table(
             "",
-            ("Camera", "Quality", "Pan", "Tilt", "Field", "px/m", "Why"),
+            ("Camera", "Quality", "Pan", "Tilt", "Field", "px/m"),
             (
                 (
                     f"{offer.camera} {offer.name}".strip(),
                     f"{offer.quality:.2f}",
                     *(f"{angle_deg:.1f}°" for angle_deg in offer.view),
                     f"{offer.pixels_per_m:.0f}",
-                    f"preset {offer.preset}; {offer.reason}" if offer.preset else offer.reason,
                 )
                 for offer in found.offers
             ),
         )
+    for offer in found.offers:
+        say(f"{offer.camera}: {f'preset {offer.preset}; ' if offer.preset else ''}{offer.reason}.")
     for note in found.passed_over:
         say(f"{note.camera} {note.text}.")
     if assumed := sorted({column for offer in found.offers for column in offer.assumed}):

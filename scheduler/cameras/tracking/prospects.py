@@ -8,7 +8,7 @@ import numpy as np
 from brb.arrays import Bools, Floats, Ints
 from brb.compiled import kernel
 from scheduler.cameras.aiming import Aimer, Aims
-from scheduler.cameras.ground import Ground
+from scheduler.cameras.tracking.hiding import HidingPlaces
 from scheduler.cameras.tracking.targets import NO_TARGET, Motion
 from scheduler.site.settings import TrackingSettings
 
@@ -48,7 +48,12 @@ class Prospects:
 
 
 def find_prospects(
-    aimer: Aimer, ground: Ground, motion: Motion, cameras: Ints, posture: Posture, settings: TrackingSettings
+    aimer: Aimer,
+    hiding: HidingPlaces,
+    motion: Motion,
+    cameras: Ints,
+    posture: Posture,
+    settings: TrackingSettings,
 ) -> Prospects:
     """Score `cameras` on the targets, each carried on at its velocity."""
     paths_m = motion.positions_m + motion.velocities_mps * (_SAMPLES * settings.look_ahead_s)[:, None, None]
@@ -63,7 +68,7 @@ def find_prospects(
     )
     near = np.flatnonzero(np.bincount(target))
     points_m = paths_m[:, near].reshape(-1, 2)
-    is_hidden = aimer.sight.is_private(points_m) | ground.in_tunnel(points_m)
+    is_hidden = hiding.hide(points_m)
     paths_m[:, near] = np.where(is_hidden[:, None], np.nan, points_m).reshape(len(_SAMPLES), -1, 2)
 
     def aim(sample: int, camera: Ints, target: Ints) -> Aims:

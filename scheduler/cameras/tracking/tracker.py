@@ -16,6 +16,7 @@ from scheduler.cameras.ground import Ground
 from scheduler.cameras.planner import Stop, Tour
 from scheduler.cameras.quality import PictureQuality
 from scheduler.cameras.sight import Sight
+from scheduler.cameras.tracking.hiding import HidingPlaces
 from scheduler.cameras.tracking.matching import NO_PAIR, best_pairs
 from scheduler.cameras.tracking.prospects import Posture, Prospects, find_prospects
 from scheduler.cameras.tracking.targets import NO_TARGET, Motion, Targets
@@ -61,8 +62,8 @@ class Tracker:
     def __init__(self, site: Site, quality: PictureQuality | None = None, sight: Sight | None = None) -> None:
         self.settings = site.settings.tracking
         self._aimer = Aimer(site, quality, sight)
-        self._ground = Ground(site.roads)
-        self._motion = Motion(self._ground)
+        ground = Ground(site.roads)
+        self._motion, self._hiding = Motion(ground), HidingPlaces(site, self._aimer.sight, ground)
         cameras = self._aimer.sight.cameras
         self._ids = [camera.id for camera in cameras]
         self._is_ptz = np.array([camera.is_ptz for camera in cameras], dtype=bool)
@@ -109,7 +110,7 @@ class Tracker:
         self._target = before.target
         posture = Posture(self._views, self._stored, self._target)
         prospects = find_prospects(
-            self._aimer, self._ground, self._motion, np.flatnonzero(is_available), posture, self.settings
+            self._aimer, self._hiding, self._motion, np.flatnonzero(is_available), posture, self.settings
         )
         is_held = prospects.target == before.target[prospects.camera]
         held = np.full(len(self._ids), NO_PAIR)
