@@ -92,6 +92,54 @@ def score_counts(
     _report(scores, out, as_json)
 
 
+@images.command("fit")
+def fit_images(
+    train: NormalFolder,
+    out: ModelOut,
+    method: Annotated[str, typer.Option(help="vae, or patches, which suits textures better.")] = "vae",
+    weights: Annotated[
+        Path | None, typer.Option(help="For patches: a folder with ResNet-18, instead of downloading it.")
+    ] = None,
+    false_alarm_rate: Rate = None,
+    seed: Seed = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Learn what a camera normally sees."""
+    from scheduler.detectors import ImageDetector
+
+    _keep_inputs(ImageDetector, out, train, *([weights, weights / "model.safetensors"] if weights else []))
+    options = {"method": method, "weights": weights, "false_alarm_rate": false_alarm_rate, "seed": seed}
+    _fit(ImageDetector, train, out, as_json, **options)
+
+
+@images.command("score")
+def score_images(
+    model: Model,
+    frames: NewFiles,
+    out: ScoresOut,
+    heat_maps: Annotated[
+        Path | None, typer.Option(help="A folder to write each frame to, with its heat map drawn over it.")
+    ] = None,
+    sensor: Sensor = "",
+    false_alarm_rate: Rate = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score each frame, and say where it is unusual."""
+    from brb.errors import InputError
+    from scheduler.detectors import ImageDetector
+
+    detector, options = ImageDetector.load(model), {}
+    _keep_inputs(ImageDetector, out, frames, model)
+    if heat_maps:
+        from scheduler.reports.detections import draw_heat_map
+
+        if heat_maps.resolve().is_relative_to(frames.resolve()):
+            remedy = "Give --heat-maps a folder outside it."
+            raise InputError("the heat maps would be mixed with the frames", remedy, file=frames)
+        options["on_heat"] = lambda name, *drawn: draw_heat_map(*drawn, heat_maps / f"{name}.heat.jpg")
+    _report(_score(detector, frames, false_alarm_rate, sensor=sensor, **options), out, as_json)
+
+
 @sound.command("fit")
 def fit_sound(
     train: NormalFolder,

@@ -56,6 +56,12 @@ class Batch:
             raise InputError(f"the folder holds over {MAX_FILES:,} files", "Split it.", file=top)
         return cls(dict(sorted(pairs, key=lambda pair: _counting_order(pair[1]))), top)
 
+    def thinned(self, most: int) -> "Batch":
+        """At most so many of the files, at even steps."""
+        pairs = list(self.names.items())
+        kept = np.linspace(0, len(pairs) - 1, min(most, len(pairs))).round().astype(int)
+        return Batch(dict(pairs[at] for at in kept), self.folder)
+
     def read(
         self, reader: Callable[[Path], Found], step: str, progress: Progress
     ) -> Iterator[tuple[Path, Found]]:
@@ -87,7 +93,7 @@ class Batch:
             _log.warning("Skipped %s: %s", path, error)
 
     def scores(self, findings: dict[Path, dict[str, Any]], rate: float, sensor: str) -> pd.DataFrame:
-        """A row for each file. A finding has `score`, `evidence`, and `age_s`: its age when the file was saved."""
+        """A row for each file. A finding has `score`, `evidence` and `age_s`, its age on saving."""
         found = pd.DataFrame([findings.get(path, {}) for path in self.names])
         verdict = verdicts(found.pop("score").to_numpy(dtype=np.float64), rate)
         saved_s = np.array([path.stat().st_mtime if path.exists() else np.nan for path in self.names])

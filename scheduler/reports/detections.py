@@ -8,7 +8,9 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
+from PIL import Image
 
+from brb.arrays import Floats
 from brb.errors import InputError
 from brb.files import staged_file
 
@@ -18,6 +20,20 @@ _MOST_SENSORS = 6
 _MOST_READINGS = 20_000
 _GAP_STEPS = 6
 _ALERT = "#d62728"
+_LEAST_HEAT_MAP_PX = 480
+
+
+def draw_heat_map(frame: Image.Image, heat: Floats, path: Path) -> None:
+    """Tint a frame: clear where it is normal, yellow where its heat nears 1, and red where it alerts."""
+    scale = max(_LEAST_HEAT_MAP_PX / max(frame.size), 1)
+    size = round(frame.width * scale), round(frame.height * scale)
+    heat = np.asarray(Image.fromarray(heat.astype(np.float32)).resize(size, Image.Resampling.BILINEAR))
+    tint = np.full((*heat.shape, 4), 255, np.uint8)
+    tint[..., 1], tint[..., 2] = np.where(heat > 1, 0, 220), 0
+    tint[..., 3] = np.interp(heat, [np.clip(2 * np.median(heat), 0.15, 0.8), 1], [0, 140])
+    drawn = Image.alpha_composite(frame.resize(size).convert("RGBA"), Image.fromarray(tint))
+    with staged_file(path) as scratch:
+        drawn.convert("RGB").save(scratch, quality=90)
 
 
 def plot_counts(scores: pd.DataFrame, path: Path) -> None:

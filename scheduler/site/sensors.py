@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+
 from brb.arrays import Floats
 from brb.tables import Table
 from scheduler.site import columns
@@ -37,7 +39,12 @@ def read_sensors(site: Site) -> Positions:
     if not (site.folder / "sensors.csv").exists():
         return {}
     table, ids = _read(site.folder / "sensors.csv")
-    return _by_id(ids, site.projection.to_metres(columns.positions(table, site.settings.crs)))
+    points_m = site.projection.to_metres(columns.positions(table, site.settings.crs))
+    if len(site.roads) or site.cameras:
+        columns.refuse_far(
+            table, "lon" if "lon" in table else "x", site.projection, points_m, np.arange(len(ids))
+        )
+    return _by_id(ids, points_m)
 
 
 def read_positions(path: Path) -> Positions:

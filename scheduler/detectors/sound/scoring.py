@@ -1,4 +1,4 @@
-"""How unusual each frame of sound is. The autoencoder hears the sound itself; the mixture, what rises in it."""
+"""How unusual each frame is. The autoencoder hears the sound itself; the mixture, what rises in it."""
 
 from typing import NamedTuple
 
@@ -75,7 +75,7 @@ def frame_scores(model: Arrays, method: str, frames: Frames) -> Floats:
 
 
 def _log_surprise(model: Arrays, rise: Floats) -> Floats:
-    # Half a unit a band is the surprise of any ordinary draw. Without it, the logarithm magnifies quiet frames.
+    # Half a unit a band is the surprise of any ordinary draw. Without it, quiet frames are magnified.
     return np.log(mixture.surprise(model, rise) + rise.shape[1] / 2)
 
 

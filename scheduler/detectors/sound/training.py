@@ -1,15 +1,13 @@
 """Trains the autoencoder: to rebuild normal sound, then on the objective of Koizumi et al. (2018)."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
 from brb.arrays import Floats
+from scheduler.detectors.descent import descend
 from scheduler.detectors.detector import Arrays
 from scheduler.detectors.sound import mixture
 from scheduler.detectors.sound.autoencoder import HIDDEN, LATENT, decode, encode, error
@@ -37,13 +35,13 @@ def train_to_rebuild(rows: Floats, rng: np.random.Generator) -> Arrays:
     for name, shape in layers.items():
         weights[name] = (rng.standard_normal(shape) / np.sqrt(shape[0])).astype(np.float32)
         weights[f"{name}_bias"] = np.zeros(shape[1], np.float32)
-    return _trained(weights, _rebuilding_loss, _PLAIN_RATE, _batches(rows, _PLAIN_STEPS, rng))
+    return descend(weights, _rebuilding_loss, _PLAIN_RATE, (_batches(rows, _PLAIN_STEPS, rng),))
 
 
 def train_to_separate(weights: Arrays, rows: Floats, rng: np.random.Generator) -> Arrays:
     anomalies = simulate_anomalies(weights, rows, rng)
     batches = _batches(rows, _NP_STEPS, rng), _batches(anomalies, _NP_STEPS, rng)
-    return _trained(weights, _separating_loss, _NP_RATE, *batches)
+    return descend(weights, _separating_loss, _NP_RATE, batches)
 
 
 def simulate_anomalies(weights: Arrays, rows: Floats, rng: np.random.Generator) -> Floats:
@@ -79,18 +77,3 @@ def _separating_loss(weights: Arrays, normal: Any, anomalies: Any) -> Any:
 
 def _batches(rows: Floats, steps: int, rng: np.random.Generator) -> Any:
     return rows.astype(np.float32)[rng.integers(len(rows), size=(steps, _BATCH))]
-
-
-def _trained(weights: Arrays, loss: Callable[..., Any], rate: float, *batches: Any) -> Arrays:
-    return {name: np.asarray(values) for name, values in _descend(weights, loss, rate, batches).items()}
-
-
-@partial(jax.jit, static_argnums=(1, 2))
-def _descend(weights: Arrays, loss: Callable[..., Any], rate: float, batches: Any) -> Any:
-    optimiser = optax.adam(optax.cosine_decay_schedule(rate, len(batches[0])))
-
-    def step(state: Any, batch: Any) -> tuple[Any, None]:
-        updates, moments = optimiser.update(jax.grad(loss)(state[0], *batch), state[1])
-        return (optax.apply_updates(state[0], updates), moments), None
-
-    return jax.lax.scan(step, (weights, optimiser.init(weights)), batches)[0][0]
