@@ -30,12 +30,8 @@ def connect(
     user: Annotated[
         str, typer.Option(help="An ONVIF user. The password is asked for, or read from a pipe.")
     ] = "",
-    profile: Annotated[
-        str | None, typer.Option(help="A media profile. By default, the first with PTZ.")
-    ] = None,
-    fingerprint: Annotated[
-        str | None, typer.Option(help="The SHA-256 of a self-signed certificate to trust.")
-    ] = None,
+    profile: Annotated[str, typer.Option(help="A media profile. By default, the first with PTZ.")] = "",
+    fingerprint: Annotated[str, typer.Option(help="The SHA-256 of a self-signed certificate to trust.")] = "",
     as_json: JsonOption = False,
 ) -> None:
     """Log in to a camera, and save the connection if it works. Nothing moves."""
@@ -49,7 +45,7 @@ def connect(
     from scheduler.site.folder import load_site
 
     given = {"address": address, "user": user, "profile": profile, "fingerprint": fingerprint}
-    connection = validated(Connection, {name: value for name, value in given.items() if value is not None})
+    connection = validated(Connection, given)
     fitter = Fitter(load_site(site), camera)
     password = SecretStr(_ask_password() if user else "")
     _report([asyncio.run(fitter.connect(connection, password))], as_json)

@@ -116,6 +116,7 @@ def test_bad_addresses_are_refused_without_a_call(run, tmp_path, new_dome):
     ):
         outcome = run("camera", "connect", site, "gate", address)
         assert (outcome.code, "address" in outcome.err, "hunter2" in outcome.err) == (2, True, False)
+    assert "https://" in run("camera", "connect", site, "gate", host, "--fingerprint", "ab" * 32).err
     assert "Did you mean 'gate'" in run("camera", "connect", site, "gat", host).err
     assert dome.requests == []
 
@@ -134,6 +135,14 @@ def test_faults_in_the_files_quote_no_password(run, tmp_path, name, text, words)
     (bare_site(tmp_path, ["a"]) / name).write_text(text)
     outcome = run("camera", "check", tmp_path, "a")
     assert (outcome.code, words in outcome.err, "hunter2" in outcome.err) == (2, True, False)
+
+
+def test_without_the_extra_the_message_says_what_to_install(run, tmp_path, monkeypatch):
+    for module in ("fitting", "device", "soap"):
+        monkeypatch.delitem(sys.modules, f"scheduler.live.onvif.{module}", raising=False)
+    monkeypatch.setitem(sys.modules, "onvif", None)
+    outcome = run("camera", "check", bare_site(tmp_path, ["a"]))
+    assert (outcome.code, "brb-scheduler[onvif]" in outcome.err) == (2, True)
 
 
 def test_format_1_opens():

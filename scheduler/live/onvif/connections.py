@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import tomlkit
 from filelock import FileLock
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, SecretStr, ValidationInfo, field_validator
 
 from brb.errors import InputError
 from brb.files import read_text, staged_files
@@ -59,7 +59,9 @@ class Connection(Section):
 
     @field_validator("fingerprint")
     @classmethod
-    def _sha256(cls, given: str) -> str:
+    def _sha256(cls, given: str, known: ValidationInfo) -> str:
+        if given and known.data.get("address", "").startswith("http://"):
+            raise ValueError("only an address with https:// has a certificate")
         if not re.fullmatch(r"([0-9a-f]{64})?", digits := re.sub(r"[:\s]", "", given.lower())):
             raise ValueError("a SHA-256 fingerprint has 64 hexadecimal digits")
         return digits

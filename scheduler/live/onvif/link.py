@@ -208,9 +208,7 @@ class Link:
                 if verdict is Verdict.STOPPED_SHORT
                 else "was moved from outside"
             )
-            why = CameraError(
-                f"{what}, so it is left alone", "To have it back sooner, take it and release it."
-            )
+            why = CameraError(f"{what}, so it is left alone", "To have it back sooner, send it to a spot.")
             self._pause = _Pause("left alone", why, time.monotonic() + self._settings.leave_alone_s)
             self._sent = None
 
