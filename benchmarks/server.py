@@ -70,6 +70,20 @@ def poll_state(connect, is_done):
     return delays_s
 
 
+def report_incidents(connect, is_done, every_s):
+    """How long each new plan took, of those that were finished."""
+    delays_s = []
+    with connect() as client:
+        while not is_done.wait(every_s if delays_s else WARM_UP_S):
+            started_s = time.perf_counter()
+            client.post("/api/incidents", json={"x": BLOCK_M * len(delays_s) % SIDE_M, "y": SIDE_M / 2})
+            while not (is_done.wait(1) or client.get("/api/state").json()["planning"] == ""):
+                pass
+            if not is_done.is_set():
+                delays_s.append(time.perf_counter() - started_s)
+    return delays_s
+
+
 def count_streamed(connect, is_done):
     with connect() as client, client.stream("GET", "/api/assignments/stream") as stream:
         lines = itertools.takewhile(lambda _: not is_done.is_set(), stream.iter_lines())
@@ -102,12 +116,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=10)
     parser.add_argument("--consoles", type=int, default=1)
+    parser.add_argument("--incident-s", type=float, help="Report an incident this long after each new plan")
     parser.add_argument("--data", help="Not needed: the city is made up")
     options = parser.parse_args()
     with TemporaryDirectory() as scratch:
         with Store(folder := write_city(Path(scratch))) as store:
             token = Accounts(store).add_token("benchmark", "feed", Role.OPERATOR).token
-        with served(folder) as running, ThreadPoolExecutor(options.consoles + 1) as pool:
+        with served(folder) as running, ThreadPoolExecutor(options.consoles + 2) as pool:
 
             def connect():
                 headers = {"Authorization": f"Bearer {token}"}
@@ -122,6 +137,9 @@ def main():
                 pool.submit(count_streamed, connect, is_done),
                 psutil.Process(running.process.pid),
             )
+            incidents = options.incident_s and pool.submit(
+                report_incidents, connect, is_done, options.incident_s
+            )
             try:
                 delays_s, assigned, memory, cpu_s = post_frames(
                     client, server, 60 * options.minutes + WARM_UP_S
@@ -133,6 +151,8 @@ def main():
         print(f"POST /api/targets: {spread(delays_s)}; {(delays_s > FRAME_S).sum()} took over {FRAME_S} s")
         if consoles:
             print(f"GET /api/state:    {spread(np.concatenate([each.result() for each in consoles]))}")
+        if incidents:
+            print(f"A new plan after each incident, s: {np.round(incidents.result()).tolist()}")
         print(f"Server CPU: {1000 * np.diff(cpu_s).mean():.0f} ms a frame, consoles and stream included")
         print(f"Server memory in each tenth of the run, MB: {tenths}")
         stored_mb = (folder / "room.sqlite").stat().st_size / MB

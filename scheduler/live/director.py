@@ -34,7 +34,7 @@ _MOST_UNWRITTEN = 100_000
 Duty = Literal["tour", "tracking", "held", "outside", "fixed", "idle", "offline"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)  # thousands are made each tick, and a frozen one takes thrice as long
 class CameraState:
     id: str
     duty: Duty
@@ -57,7 +57,7 @@ class CameraState:
         return View(self.pan_deg, self.tilt_deg, self.fov_deg)
 
 
-def following(assignment: Assignment) -> CameraState:
+def _following(assignment: Assignment) -> CameraState:
     source, _, target = assignment.target.partition(SOURCE_MARK)
     return CameraState(
         assignment.camera,
@@ -71,9 +71,18 @@ def following(assignment: Assignment) -> CameraState:
     )
 
 
+@dataclass(frozen=True)
+class TargetColumns:
+    source: list[str]
+    id: list[str]
+    x_m: list[float]
+    y_m: list[float]
+    priority: list[float]
+
+
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """What one tick decided."""
+    """What one tick decided. All who ask for it share what is worked out from it."""
 
     cameras: dict[str, Camera]
     targets: Targets
@@ -84,13 +93,20 @@ class Scene:
     """Real cameras that are not doing as they are told, and why."""
 
     @cached_property
+    def tracking(self) -> list[CameraState]:
+        return list(map(_following, self.tick.assignments))
+
+    @cached_property
     def states(self) -> dict[str, CameraState]:
-        tracking = {assignment.camera: following(assignment) for assignment in self.tick.assignments}
+        tracking = {state.id: state for state in self.tracking}
         return {name: tracking.get(name) or self._state(camera) for name, camera in self.cameras.items()}
 
-    @property
-    def unavailable(self) -> dict[str, str]:
-        return self.outside | self.offline
+    @cached_property
+    def target_columns(self) -> TargetColumns:
+        parts = [key.partition(SOURCE_MARK) for key in self.targets.ids]
+        x_m, y_m = self.targets.positions_m.round(1).T.tolist()
+        sources, ids = [part[0] for part in parts], [part[2] for part in parts]
+        return TargetColumns(sources, ids, x_m, y_m, self.targets.priorities.tolist())
 
     def _state(self, camera: Camera) -> CameraState:
         if camera.id in self.offline:
@@ -145,8 +161,13 @@ class Director:
         with self._turn:
             return self._tick()
 
+    def tick_if_idle(self, for_s: float) -> None:
+        """The clock's ticks never compete with those of a feed."""
+        if not self._turn.locked() and time.monotonic() - self.ticked_s >= for_s:
+            self.tick()
+
     def _tick(self) -> Scene:
-        now_s = self.ticked_s = time.monotonic()
+        now_s = time.monotonic()
         holds, outside = self._controls.holds(), self._rig.unavailable
         offline = self._unmounted | dict.fromkeys(self._controls.offline(), "is out of service")
         aimed_anew = {camera for camera, hold in holds.items() if hold != self._holds.get(camera)}
@@ -162,7 +183,7 @@ class Director:
         self.scene = scene = Scene(self._controls.cameras, targets, tick, holds, offline, outside)
         self._rig.command(self._commands(scene, aimed_anew))
         self._record(tick, outside)
-        self._holds, self._outside = holds, outside
+        self._holds, self._outside, self.ticked_s = holds, outside, time.monotonic()
         return scene
 
     def _standing(self, now_s: float) -> Frame:

@@ -57,7 +57,7 @@ class Room:
             self._assemble(hours, progress)
             self.audit.record(SCHEDULER, "room.start")
             self._chores = [
-                Chore("The tick", self._tick_if_due, TICK_S / 5),
+                Chore("The tick", lambda: self.director.tick_if_idle(TICK_S), TICK_S / 5),
                 Chore("Planning", self.keeper.catch_up, TICK_S),
                 Chore("Reading the rule file", self.rules.adopt_file, 2),
                 Chore("Deleting old records", self.forget_old, 3600),
@@ -153,10 +153,6 @@ class Room:
         with self.store.transaction():
             self.controls.set_live(who, self.controls.camera(camera_id).id, live, why)
             self.rig.set_live(camera_id, live)
-
-    def _tick_if_due(self) -> None:
-        if time.monotonic() - self.director.ticked_s >= TICK_S:
-            self.director.tick()
 
     def forget_old(self) -> None:
         for part in (self.audit, self.events, self.sensors):

@@ -10,10 +10,13 @@ import uvicorn
 
 from brb.errors import InputError
 from scheduler.live.api.app import make_app
+from scheduler.live.chores import Chore
 from scheduler.live.exposure import Exposure
 from scheduler.live.room import Room
 
 _THREAD_TURN_S = 0.0005
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_COLLECT_EVERY_S = 30
 _SHUTDOWN_WAIT_S = 3
 
 
@@ -49,7 +52,11 @@ def serve(
     # A tick gives up the interpreter at each NumPy call. While a plan is being made it would wait
     # Python's usual 5 ms to get it back, hundreds of times over.
     sys.setswitchinterval(_THREAD_TURN_S)
-    gc.freeze()  # what is loaded by now is not walked again in the middle of a tick
+    # A frame makes thousands of objects that live for one tick. Python's usual threshold would walk them
+    # over and over, so the collector is left to run by the clock, and never on what is loaded by now.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     room.store.set_setting("url", exposure.url)  # for the links that `brb users` prints
     announce(exposure)
-    server.run([listener])
+    with Chore("Freeing memory", gc.collect, _COLLECT_EVERY_S):
+        server.run([listener])

@@ -63,7 +63,8 @@ def _road_at(roads: Roads, junction: str) -> tuple[int, float]:
 
 def route_ahead(timetable: Timetable, unit: int, from_s: float, until_s: float) -> UnitRoute:
     ids, names, legs = timetable.roads.ids, timetable.roads.names, timetable.units[unit - 1]
-    ahead = legs[int(np.searchsorted(legs.leave_s, from_s)) : legs.begun(until_s)]
+    first = int(np.searchsorted(legs.leave_s, from_s))
+    ahead = legs[first : max(legs.begun(until_s), first + 1)]  # a unit that waits is told when it sets off
     rows = zip(*(column.tolist() for column in ahead.columns), strict=True)
     return UnitRoute(
         unit,

@@ -10,6 +10,7 @@ from scheduler.live.api.app import ROUTERS, make_app
 from scheduler.live.api.guard import ROLE_KEY
 from scheduler.live.exposure import Exposure
 from scheduler.live.roles import Role
+from tests.live.serving import ROOT
 from tests.live.town import PASSWORD, ok, refusal
 
 ROUTES = {
@@ -36,6 +37,16 @@ def test_the_routes_are_those_of_the_app_and_few_are_open(desk):
     open_to_all = {route for route, least in ROUTES.items() if least is None}
     assert open_to_all == {"GET health", "POST login", "POST invitation", "POST join"}
     assert ok(desk.stranger.get("health")) == {"status": "ok"}
+
+
+def test_the_manual_gives_each_route_its_role():
+    page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (`.*?`) \| ([a-z-]+) \|", page, re.MULTILINE)
+    told = {
+        f"{verb} {path}": role for cell, role in rows for verb, path in re.findall(r"(\w+) /api/(.*?)`", cell)
+    }
+    assert len(told) > 30
+    assert told.items() <= ROUTES.items()
 
 
 def test_a_viewer_changes_nothing_and_sees_no_route():

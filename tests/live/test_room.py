@@ -1,8 +1,10 @@
 """Cameras and patrols answer what happens."""
 
+import gc
 import math
 import sqlite3
 import time
+import weakref
 from collections import Counter
 from datetime import datetime
 from itertools import pairwise
@@ -163,6 +165,16 @@ def test_a_new_shift_begins_when_the_last_ends(desk):
     plan = desk.settle()
     assert plan["why"] == "A new shift began."
     assert datetime.fromisoformat(plan["shift_end"]).timestamp() == pytest.approx(time.time() + 7200, abs=120)
+
+
+def test_old_plans_are_not_kept(desk):
+    desk.settle()
+    standing = desk.room.keeper.issue.standing
+    parts = [weakref.ref(part) for part in (standing.cameras, standing.patrols, standing.deployment)]
+    del standing
+    ok(desk.operator.post("incidents", json=BETWEEN))
+    desk.settle()
+    until(lambda: gc.collect() >= 0 and not any(part() for part in parts), 20)
 
 
 def test_a_what_if_changes_nothing(desk):

@@ -21,7 +21,7 @@ from scheduler.live.api.bodies import (
     Time,
 )
 from scheduler.live.api.guard import ADMIN, OPERATOR, VIEWER, TheChange, TheRoom, Who, guarded_router
-from scheduler.live.director import CameraState, following
+from scheduler.live.director import CameraState
 from scheduler.live.room import Room
 from scheduler.live.spots import Place
 from scheduler.live.targets import MOST_TARGETS, read_frame
@@ -103,9 +103,8 @@ class Ranking:
     passed_over: list[dict[str, str]]
 
 
-def camera_statuses(room: Room) -> Cameras:
-    links = {camera: status.as_json() for camera, status in room.rig.statuses.items()}
-    return Cameras(list(room.director.scene.states.values()), links)
+def links_of(room: Room) -> dict[str, dict[str, Any]]:
+    return {camera: status.as_json() for camera, status in room.rig.statuses.items()}
 
 
 @router.post("/targets", openapi_extra=OPERATOR, max_body_size=BULK_LIMIT)
@@ -113,14 +112,13 @@ def post_targets(posted: PostedFrame, room: TheRoom, who: Who) -> TickAnswer:
     """Give all the targets that this feed now sees. The answer is the tick that they set off."""
     frame = read_frame(room.locator, who, posted.time.timestamp(), posted.targets)
     scene, is_new = room.director.see(frame)
-    kept, assignments = len(frame.keys), list(map(following, scene.tick.assignments))
-    return TickAnswer(kept, len(posted.targets) - kept, not is_new, assignments)
+    return TickAnswer(len(frame.keys), len(posted.targets) - len(frame.keys), not is_new, scene.tracking)
 
 
 @router.get("/cameras", openapi_extra=VIEWER)
 def list_cameras(room: TheRoom) -> Cameras:
     """What every camera is doing, and where it should point."""
-    return camera_statuses(room)
+    return Cameras(list(room.director.scene.states.values()), links_of(room))
 
 
 @router.get("/look", openapi_extra=VIEWER)

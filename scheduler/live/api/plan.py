@@ -12,15 +12,14 @@ from fastapi import Depends, Query
 from pydantic import Field
 
 from scheduler.live.api.bodies import Body, Id
-from scheduler.live.api.cameras import Looking, camera_statuses
+from scheduler.live.api.cameras import Looking, links_of
 from scheduler.live.api.guard import OPERATOR, VIEWER, TheRoom, Who, guarded_router
 from scheduler.live.atlas import Atlas
 from scheduler.live.audit import moment
-from scheduler.live.director import CameraState
+from scheduler.live.director import CameraState, TargetColumns
 from scheduler.live.events import Closure, Incident, RaisedAlert
 from scheduler.live.keeper import Issue
 from scheduler.live.room import Room
-from scheduler.live.targets import SOURCE_MARK
 from scheduler.live.units import UnitRoute, UnitState, route_ahead, unit_states
 from scheduler.planning.results import Summary
 from scheduler.planning.scenario import MovedCamera, NewCamera, Scenario
@@ -80,15 +79,6 @@ class CurrentPlan(PlanOutline):
 @dataclass(frozen=True)
 class Rerouting:
     rerouted: bool
-
-
-@dataclass(frozen=True)
-class TargetColumns:
-    source: list[str]
-    id: list[str]
-    x_m: list[float]
-    y_m: list[float]
-    priority: list[float]
 
 
 @dataclass(frozen=True)
@@ -188,9 +178,7 @@ def read_map(room: TheRoom) -> Atlas:
 def read_state(room: TheRoom) -> State:
     """All that moves or changes, at this moment."""
     now_s, keeper, demands = time.time(), room.keeper, room.demands()
-    issue, targets, cameras = keeper.issue, room.director.scene.targets, camera_statuses(room)
-    parts = [key.partition(SOURCE_MARK) for key in targets.ids]
-    x_m, y_m = targets.positions_m.round(1).T.tolist()
+    issue, scene = keeper.issue, room.director.scene
     return State(
         moment(now_s),
         moment(room.started_s),
@@ -198,11 +186,9 @@ def read_state(room: TheRoom) -> State:
         keeper.step or ("Planning" if keeper.reasons(demands) and not keeper.problem else ""),
         room.problems,
         demands.rules_version,
-        cameras.cameras,
-        cameras.links,
-        TargetColumns(
-            [part[0] for part in parts], [part[2] for part in parts], x_m, y_m, targets.priorities.tolist()
-        ),
+        list(scene.states.values()),
+        links_of(room),
+        scene.target_columns,
         unit_states(keeper.timetable, room.locator, now_s),
         list(demands.incidents),
         list(demands.alerts),

@@ -9,15 +9,19 @@ import { clock, shortClock } from "./words.js";
 
 const MOST_TURNS = 14;
 
+const isAhead = (leg) => Date.parse(leg.enter) > Date.parse(room.state.time);
+
 // The legs still to be begun at which the street changes.
 function turnsAhead(unit, legs = []) {
-  const ahead = legs.filter((leg) => Date.parse(leg.enter) > Date.parse(room.state.time));
+  const ahead = legs.filter(isAhead);
   return ahead.filter((leg, at) => roadName(leg.road) !== roadName((ahead[at - 1] ?? unit).road));
 }
 
 export function patrolList() {
   function row(unit) {
-    const next = turnsAhead(unit, room.routes[unit.unit - 1]?.legs).slice(0, 3).map((leg) => roadName(leg.road));
+    const legs = room.routes[unit.unit - 1]?.legs ?? [];
+    const waiting = legs.length ? `Waiting until ${shortClock(legs.find(isAhead)?.enter ?? room.state.time)}` : "Waiting";
+    const next = turnsAhead(unit, legs).slice(0, 3).map((leg) => roadName(leg.road));
     const onclick = () => {
       room.selected = { unit: unit.unit };
       if (unit.place) reveal(unit.place);
@@ -26,7 +30,7 @@ export function patrolList() {
       "button.row",
       { onclick, "aria-current": room.selected?.unit === unit.unit && "true" },
       h("span.number", unit.unit),
-      h("span.lines", h("b", roadName(unit.road)), h("small", unit.is_moving ? (next.length ? `Next: ${next.join(", ")}` : "Driving") : "Waiting")),
+      h("span.lines", h("b", roadName(unit.road)), h("small", unit.is_moving ? (next.length ? `Next: ${next.join(", ")}` : "Driving") : waiting)),
     );
   }
   const shift = room.state.plan && h("small", `Shift ends ${shortClock(room.state.plan.shift_end)}`);

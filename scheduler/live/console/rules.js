@@ -93,7 +93,7 @@ function draftPanel() {
       h("button.primary", { disabled: !isReady || isBehind, onclick: publish }, "Publish"),
       h("button", { disabled: !draft.isEdited, onclick: () => ask("Discard the draft?", "Discard", discard) }, "Discard"),
     ),
-    draft.effect && comparisonTable(draft.effect),
+    draft.effect && [comparisonTable(draft.effect), h("small", "Each side is scored by its own rules, so kinder rules look better even if no camera sees more.")],
   );
 }
 

@@ -30,7 +30,7 @@ export const shortClock = (time) => written("short", { timeStyle: "short" }, tim
 export const dateAndClock = (time) => written("full", { dateStyle: "short", timeStyle: "medium" }, time);
 
 export const MEASURES = {
-  residual_risk: ["Risk left", "The share of attacks that neither a patrol interrupts nor a camera sees."],
+  residual_risk: ["Risk left", "The share of attacks that neither a patrol interrupts nor a camera sees. Roads near an incident or an alert count for more, so it can fall when one comes."],
   cover: ["Camera cover", "How well the cameras' tours show the roads. Valuable roads count for more."],
   catch_watching: ["Patrol catch", "The share of attacks that patrols interrupt, if the intruder has studied them."],
 };
