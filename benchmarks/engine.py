@@ -46,12 +46,12 @@ def report(label, ours_s, theirs_s, target):
     print(f"{label:<42}{ours_s * 1e3:>12.4f}{theirs_s * 1e3:>12.3f}{theirs_s / ours_s:>9.2f}x  {target}")
 
 
-def time_scoring(label, base, row_count, calls, target, clock):
+def time_scoring(label, base, row_count, calls, target, clock, in_pieces=True):
     rows, peer = rows_for(base, row_count), as_peer(base)
     if np.abs(base.score(rows[:1000]) - peer.predict_values(rows[:1000])).max() > 1e-9:
         raise SystemExit("The two disagree, so their times cannot be compared.")
     # The peer holds rows × rules × grades at once, and is quickest in pieces that fit the cache.
-    pieces = np.array_split(rows, max(1, row_count * len(base.rules) // 100_000))
+    pieces = np.array_split(rows, max(1, row_count * len(base.rules) // 100_000) if in_pieces else 1)
     jobs = [
         lambda: [base.score(rows) for _ in range(calls)],
         lambda: [peer.predict_values(piece) for _ in range(calls) for piece in pieces],
@@ -107,6 +107,7 @@ def main():
     print(f"{'':<42}{'ours ms':>12}{'peer ms':>12}{'speed':>10}  target")
     time_scoring("score, 20 rules, 200,000 rows", small, 200_000, 1, "30x", clock)
     time_scoring("score, 343 rules, 100,000 rows", large, 100_000, 1, "300x", clock)
+    time_scoring("  10,000 rows, the peer in one call", large, 10_000, 1, "", clock, in_pieces=False)
     time_scoring("  with unequal attribute weights", weighted, 100_000, 1, "", clock)
     time_scoring("score, 20 rules, 1,000 rows", small, 1000, 50, "", clock)
     time_scoring("score, 20 rules, one row", small, 1, 2000, "10x", clock)

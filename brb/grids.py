@@ -72,6 +72,8 @@ def _workbook_grid(path: Path, sheet: str | int) -> pd.DataFrame:
 
 def _cell_text(cell: Any) -> str:
     if type(cell.value) in (int, float):
+        if type(cell.value) is int and set(cell.number_format) == {"0"}:  # an id shown as 007
+            return str(cell.value).zfill(len(cell.number_format))
         is_percent = cell.number_format.endswith("0%")
         return f"{cell.value * 100:.15g}%" if is_percent else name_of(cell.value)
     return "" if cell.value is None else str(cell.value)

@@ -1,5 +1,6 @@
 """Scores rows: in chunks, on all cores, through chained bases, and over inputs that are not known."""
 
+import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -84,18 +85,18 @@ class Engine:
         columns, row_count = read_columns(x, self.base.inputs)
         results = np.empty((row_count, width))
 
-        def fill(start: int) -> None:
-            rows = slice(start, start + _CHUNK_ROWS)
+        def fill(rows: slice) -> None:
             if points is None or not self._fuse_plain(points[rows], upper_share, results[rows]):
                 self._fill(columns, rows, upper_share, results[rows])
 
-        starts = range(0, row_count, _CHUNK_ROWS)
-        if len(starts) == 1:
-            fill(0)
-        elif starts:
-            pool = ThreadPoolExecutor(min(os.cpu_count() or 1, len(starts)))
+        if 0 < row_count <= _CHUNK_ROWS:
+            fill(slice(0, row_count))
+        elif row_count:
+            workers = min(os.cpu_count() or 1, math.ceil(row_count / _CHUNK_ROWS))
+            size = math.ceil(row_count / (workers * math.ceil(row_count / (workers * _CHUNK_ROWS))))
+            pool = ThreadPoolExecutor(workers)
             try:
-                list(pool.map(fill, starts))
+                list(pool.map(fill, (slice(start, start + size) for start in range(0, row_count, size))))
             finally:
                 pool.shutdown(cancel_futures=True)
         return results

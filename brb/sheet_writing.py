@@ -117,7 +117,7 @@ def _write_workbook(sections: list[_Section], path: Path) -> None:
 
 def _put(cell: Any, value: str | float) -> None:
     if isinstance(value, str):
-        cell.value = value
+        cell.value = guarded(value) if value.startswith("'") else value  # reading takes one ' off
         cell.data_type = "s"  # never a formula
         cell.quotePrefix = guarded(value) != value
     else:

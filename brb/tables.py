@@ -28,6 +28,7 @@ _FLAGS = {
 _FORMULA = r"[=+\-@\t\r]"
 _NEEDS_GUARD = re.compile(rf"(?![+-]?[0-9.,]+(?:[eE][+-]?[0-9]+)?%?\Z)'*{_FORMULA}")
 _GROUPED = {mark: rf"[+-]?[1-9]\d{{0,2}}(?:\{mark}\d{{3}})+" for mark in ".,"}
+_ASCII_FORMS = str.maketrans("０１２３４５６７８９．，％＋－−", "0123456789.,%+--")  # NFKC would make 10² 102
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -150,7 +151,7 @@ class Table:
 
 def _tidy_numbers(written: pd.Series) -> pd.Series:
     spaces = r"^\s+|\s+$|\s+(?=%)|(?<=\d)[\s'’](?=\d{3})"
-    return written.str.casefold().str.replace(spaces, "", regex=True).str.replace("−", "-")
+    return written.str.casefold().str.translate(_ASCII_FORMS).str.replace(spaces, "", regex=True)
 
 
 def _decimal_mark_shown(numbers: pd.Series) -> str | None:
@@ -201,7 +202,7 @@ def _rows_with_content(grid: pd.DataFrame) -> Bools:
     has_content = np.zeros(len(grid), dtype=bool)
     for _, column in grid.items():
         undecided = np.flatnonzero(~has_content)
-        has_content[undecided] = [bool(cell.strip()) for cell in column.to_numpy()[undecided]]
+        has_content[undecided] = np.fromiter(map(str.strip, column.to_numpy()[undecided]), object) != ""
     return has_content
 
 
@@ -238,7 +239,7 @@ def csv_lines(texts: Sequence[list[str]], numbers: Sequence[list[str]] = ()) -> 
 
 def _safe_cells(cells: list[str]) -> list[str]:
     joined = "\0" + "\0".join(cells) + "\0"
-    if any(f"\0{start}" in joined for start in "=+@\t\r") or re.search(r"\0-(?![0-9.]+\0)", joined):
+    if any(mark in joined for mark in "=+-@\t\r") and re.search(rf"\0(?!-[0-9.]+\0){_FORMULA}", joined):
         cells = [cell if cell[:1] == "'" else guarded(cell) for cell in cells]
     if any(mark in joined for mark in ',"\r\n'):
         return [

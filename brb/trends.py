@@ -99,18 +99,18 @@ def worst_reversal(base: RuleBase, attribute: int) -> Reversal:
                 line[:] = tried[_drops(base, attribute, tried).max(axis=1).argmax()]
     drops = _drops(base, attribute, lines)
     worst, end = np.unravel_index(drops.argmax(), drops.shape)
-    scores = _scores_with_trend(base, attribute, lines[worst : worst + 1])[0, : end + 1]
+    scores = scores_with_trend(base, attribute, lines[worst : worst + 1])[0, : end + 1]
     start = lines[worst, np.nan_to_num(scores, nan=-np.inf).argmax()]
     return Reversal(start, float(lines[worst, end, attribute]), float(drops[worst, end]))
 
 
 def _drops(base: RuleBase, attribute: int, lines: Floats) -> Floats:
     """How far each point falls short of what the trend had reached before it on its line."""
-    scores = _scores_with_trend(base, attribute, lines)
+    scores = scores_with_trend(base, attribute, lines)
     return np.asarray(np.nan_to_num(np.fmax.accumulate(scores, axis=1) - scores))
 
 
-def _scores_with_trend(base: RuleBase, attribute: int, lines: Floats) -> Floats:
+def scores_with_trend(base: RuleBase, attribute: int, lines: Floats) -> Floats:
     """As shares of the range, signed to rise with the trend. NaN where no rule fires."""
     worst, best = base.utility_range
     bounds = base.engine.fuse(lines.reshape(-1, lines.shape[2]), {}, UPPER + 1) / (best - worst)

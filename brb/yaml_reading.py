@@ -45,6 +45,7 @@ class _Open:
     path: KeyPath
     anchor: str | None = None
     key: str | None = None
+    is_merging: bool = False
     merged: list[Any] = field(default_factory=list)
 
 
@@ -68,7 +69,7 @@ class _Builder:
                 self.text_ends[end.line] = end.column
             if event.anchor:
                 self.anchors[event.anchor] = event.value
-            self.put(event.value, start.line, is_null=not event.style and event.value in _NULLS)
+            self.put(event.value, start.line, is_bare=not event.style)
         elif isinstance(event, yaml.CollectionStartEvent):
             if len(self.stack) > MOST_NESTING:
                 raise _error(f"the text is nested more than {MOST_NESTING} deep", event.start_mark.line)
@@ -81,8 +82,8 @@ class _Builder:
                 raise _error(f"there is no &{event.anchor} before *{event.anchor}", event.start_mark.line)
             self.put(self.anchors[event.anchor], event.start_mark.line)
 
-    def put(self, value: Any, line: int, is_null: bool = False) -> KeyPath:
-        parent = self.stack[-1]
+    def put(self, value: Any, line: int, is_bare: bool = False) -> KeyPath:
+        parent, is_null = self.stack[-1], is_bare and value in _NULLS
         if len(self.starts) > MOST_VALUES:
             raise _error(f"there are more than {MOST_VALUES:,} values", line)
         if parent.node is self.root:
@@ -102,11 +103,11 @@ class _Builder:
                 remedy = "Remove or rename one; a new rule starts with `- `."
                 problem = f"{value[:60]!r} is given twice"
                 self.problems.append(Problem("duplicate", problem, remedy, place=f"line {line + 1}"))
-            parent.key = value
+            parent.key, parent.is_merging = value, is_bare and value == "<<"
             self.starts.append(((*parent.path, value), line))
             return ()
         key, parent.key = parent.key, None
-        if key == "<<" and not isinstance(value, str):
+        if parent.is_merging and not isinstance(value, str):
             parent.merged.append(value)
         else:
             parent.node[key] = None if is_null else value

@@ -33,6 +33,9 @@ class Objective:
         """Members × rows."""
         return (self.cases.scores(population) - self.targets) ** 2
 
+    def mean_error(self, vector: Floats) -> float:
+        return float(self.squared_errors(vector[np.newaxis]).mean())
+
     def losses(self, population: Floats) -> Floats:
         losses: Floats = self.squared_errors(population).sum(axis=1)
         if self.strength:

@@ -7,9 +7,16 @@ import numpy as np
 from scipy.sparse import coo_array, csr_array, diags_array, vstack
 
 from brb.arrays import Floats, Ints
-from brb.fusion import UPPER
 from brb.model import TREND_SIGNS, RuleBase
-from brb.trends import MOST_REVERSAL, broken_pairs, lines_along, neighbours, ordered_pairs, reversals
+from brb.trends import (
+    MOST_REVERSAL,
+    broken_pairs,
+    lines_along,
+    neighbours,
+    ordered_pairs,
+    reversals,
+    scores_with_trend,
+)
 from brb.tuning.cases import Cases
 from brb.tuning.space import BELIEF_STEP, Space
 
@@ -17,8 +24,11 @@ _SMOOTHNESS = 1.5
 _FAR_GRADE_COST = 4.0
 _FAR_GRADE_OFFSET = 0.2
 _ALLOWED_REVERSAL = 0.8 * MOST_REVERSAL  # the probes are coarser than the final check
+_WATCHED_REVERSAL = 0.88 * MOST_REVERSAL
 _NEARLY = 0.005
 _MOST_PROBES = 1500
+_MOST_FINE_PROBES = 100_000
+_LINES_ADDED = 8
 _MOST_REPAIRS = 200
 
 
@@ -61,26 +71,34 @@ class Trends:
     """How far members overstep the declared trends, among their rules and along lines on their surface."""
 
     def __init__(self, space: Space) -> None:
-        base = space.base
-        self.pairs = _score_differences(space, [pair[1:] for pair in ordered_pairs(base)])
-        self.scans: list[tuple[Cases, int]] = []
+        self.space = space
+        self.pairs = _score_differences(space, [pair[1:] for pair in ordered_pairs(space.base)])
+        self.scans = self._scans(6, _MOST_PROBES)
+
+    def _scans(self, steps: int, most_points: int) -> list[tuple[Cases, int]]:
+        """For each trend, the points of lines along which the score should rise, and a line's length."""
+        base, scans = self.space.base, []
         for position, attribute in enumerate(base.attributes):
             if attribute.trend:
-                lines = lines_along(base, position, 6, _MOST_PROBES)[:, :: TREND_SIGNS[attribute.trend]]
-                points = np.ascontiguousarray(lines.reshape(-1, lines.shape[2]))
-                is_known = np.ptp(base.engine.fuse(points, {}, UPPER + 1), axis=1) < np.ptp(
-                    base.utility_range
-                ) * (1 - 1e-9)
+                lines = lines_along(base, position, steps, most_points)[:, :: TREND_SIGNS[attribute.trend]]
                 # A point where no rule fires repeats a neighbour on its line.
-                for line, known in zip(
-                    points.reshape(lines.shape), is_known.reshape(lines.shape[:2]), strict=True
-                ):
-                    line[:] = line[
-                        np.maximum.accumulate(np.where(known, np.arange(len(line)), known.argmax()))
-                    ]
-                self.scans.append(
-                    (replace(Cases.of(space, points, {}), moves_with_terms=True), lines.shape[1])
-                )
+                is_known = ~np.isnan(scores_with_trend(base, position, lines))
+                known = np.where(is_known, np.arange(lines.shape[1]), is_known.argmax(axis=1)[:, None])
+                lines = np.take_along_axis(lines, np.maximum.accumulate(known, axis=1)[:, :, None], axis=1)
+                cases = Cases.of(self.space, lines.reshape(-1, lines.shape[2]), {})
+                scans.append((replace(cases, moves_with_terms=True), lines.shape[1]))
+        return scans
+
+    def watch_worst_lines(self, vector: Floats) -> bool:
+        """Tuning finds room between the probes. Add any lines of a fine scan on which it did."""
+        scan_count = len(self.scans)
+        for cases, length in self._scans(16, _MOST_FINE_PROBES):
+            scores = cases.scores(vector[np.newaxis]).reshape(-1, length)
+            drops = (np.maximum.accumulate(scores, axis=1) - scores).max(axis=1)
+            worst = np.argsort(-drops)[: min(_LINES_ADDED, (drops > _WATCHED_REVERSAL).sum())]
+            if worst.size:
+                self.scans.append((cases.take((worst[:, None] * length + np.arange(length)).ravel()), length))
+        return len(self.scans) > scan_count
 
     @property
     def probe_count(self) -> int:

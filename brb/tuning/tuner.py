@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from brb.arrays import Ints
+from brb.arrays import Floats, Ints
 from brb.errors import InputError
 from brb.model import RuleBase
 from brb.progress import Progress, silent
 from brb.tuning.budget import Budget
 from brb.tuning.cases import Cases
 from brb.tuning.evolution import evolve
+from brb.tuning.filling import filled, is_worth_filling
 from brb.tuning.objective import Objective
 from brb.tuning.polish import polish
 from brb.tuning.restraints import Pull, Trends, broken_trends, in_order
@@ -131,12 +132,41 @@ class _Run:
             self._cross_validate()
         if self.validate and not self._is_clearly_better():
             return
-        self._search()
+        fold = self.folds[0] if self.folds else np.empty(0, dtype=np.int64)
+        fitted, held_out, whole = self._without(fold), self.objective.on_rows(fold), self.objective
+        has_time = self.budget.allows(0.5)
+        if self.folds and has_time and is_worth_filling(fitted, held_out, held_out.mean_error(self.vector)):
+            fitted, whole = filled(fitted, self.random), filled(whole, self.random)
+        self._search(fitted, held_out)
         self.budget.step = "Polishing on all rows"
-        polish(self.objective, self.vector, 300, 1e-4)
+        trends = self.objective.trends
+        polish(whole, self.vector, 300, 1e-4, 0.85 if trends.scans else 1)
+        while self.budget.allows() and trends.watch_worst_lines(self.vector):
+            self.budget.charge(0.02)
+            before = whole.losses(self.vector[np.newaxis])[0]
+            if polish(whole, self.vector, 15, 1e-3) > 0.999 * before:
+                break
 
     def _without(self, fold: Ints) -> Objective:
         return self.objective.on_rows(np.delete(np.arange(len(self.objective.cases)), fold))
+
+    def _scout(self) -> tuple[int, Floats]:
+        """Stride down the strengths on one fold, to skip those that are plainly too strong.
+
+        Gives the last that cut the held-out error by a quarter, and its fit.
+        """
+        fitted, held_out = self._without(self.folds[0]), self.objective.on_rows(self.folds[0])
+        vector = self.vector.copy()
+        found, least, last = (0, vector.copy()), held_out.mean_error(vector), math.inf
+        for rung in range(2, len(_STRENGTHS), 2):
+            polish(replace(fitted, strength=_STRENGTHS[rung]), vector, 4, 0.01, 0.4)
+            error = held_out.mean_error(vector)
+            if error < 0.75 * least:
+                found, least = (rung, vector.copy()), error
+            elif error > last:
+                break
+            last = error
+        return found
 
     def _cross_validate(self) -> None:
         """Ease the pull step by step, each fit starting from the last, until held-out rows stop gaining."""
@@ -144,22 +174,25 @@ class _Run:
         parts = [
             (self._without(fold), self.objective.on_rows(fold), self.vector.copy()) for fold in self.folds
         ]
-        misses = 0
-        for strength in _STRENGTHS.tolist() if self.pull is None else [self.pull]:
+        strengths, steps = [self.objective.strength], 40
+        if self.pull is None:
+            rung, parts[0][2][:] = self._scout()
+            strengths, steps = _STRENGTHS[rung:].tolist(), 5 + 2 * rung
+        misses, least_fitted = 0, math.inf
+        for strength in strengths:
             errors = []
             for number, (fitted, held_out, vector) in enumerate(parts, start=1):
-                share = 0.3 + 0.3 * number / len(parts)
-                polish(
-                    replace(fitted, strength=strength), vector, 5 if self.pull is None else 40, 0.01, share
-                )
+                share = 0.4 + 0.3 * number / len(parts)
+                polish(replace(fitted, strength=strength), vector, steps, 0.01, share)
                 errors.append(held_out.squared_errors(vector[np.newaxis])[0])
-            found = np.concatenate(errors)
+            found, fitted_error, steps = np.concatenate(errors), parts[0][0].mean_error(parts[0][2]), 5
             if not self.held_out_errors.size or found.mean() < 0.995 * self.held_out_errors.mean():
                 self.vector, self.held_out_errors = parts[0][2].copy(), found
                 self.objective, misses = replace(self.objective, strength=strength), 0
-            else:
-                misses += 1
-            if misses == 2 or not self.budget.allows(0.3):
+                least_fitted = fitted_error
+            else:  # while the pull is too strong for anything to move, that is no sign of overfitting
+                misses += fitted_error < 0.98 * least_fitted
+            if misses == 2 or not self.budget.allows(0.4):
                 break
 
     def _is_clearly_better(self) -> bool:
@@ -169,23 +202,22 @@ class _Run:
             and gains.mean() > _LEAST_STANDARD_ERRORS * gains.std(ddof=1) / gains.size**0.5 + 1e-14
         )
 
-    def _search(self) -> None:
+    def _search(self, fitted: Objective, held_out: Objective) -> None:
         """Rounds of P-CMA-ES and polish. With rows held out, a round counts only if they gain from it too."""
         self.budget.step = "Searching"
-        fold = self.folds[0] if self.folds else np.empty(0, dtype=np.int64)
-        fitted, held_out = self._without(fold), self.objective.on_rows(fold)
+        share = 0.75 if self.objective.trends.scans else 0.9
         leader = self.vector.copy() if self.folds else self.vector
-        least = polish(fitted, leader, 30, 0.005, 0.9)
+        least = polish(fitted, leader, 30, 0.005, share)
         candidate, idle_rounds = leader, 0
         while True:
             errors = held_out.squared_errors(candidate[np.newaxis])[0]
-            if errors.sum() <= self.held_out_errors[: len(fold)].sum():
-                self.vector, self.held_out_errors[: len(fold)] = candidate.copy(), errors
-            while idle_rounds < _MOST_IDLE_ROUNDS and self.budget.allows(0.9):
-                candidate = evolve(fitted, leader, self.random.choice(_SPREADS), self.random, 0.9)
-                loss = polish(fitted, candidate, 15, 0.02, 0.9)
+            if errors.sum() <= self.held_out_errors[: errors.size].sum():
+                self.vector, self.held_out_errors[: errors.size] = candidate.copy(), errors
+            while idle_rounds < _MOST_IDLE_ROUNDS and self.budget.allows(share):
+                candidate = evolve(fitted, leader, self.random.choice(_SPREADS), self.random, share)
+                loss = polish(fitted, candidate, 15, 0.02, share)
                 if loss < 1.5 * least:
-                    loss = polish(fitted, candidate, 30, 0.005, 0.9)
+                    loss = polish(fitted, candidate, 30, 0.005, share)
                 idle_rounds = 0 if loss < 0.98 * least else idle_rounds + 1
                 if loss < least:
                     leader, least = candidate, loss
@@ -216,11 +248,11 @@ class _Run:
                 break
         else:
             return unchanged("Every improvement that was found breaks a declared trend")
-        fitted = float(self.objective.squared_errors(vector[np.newaxis]).mean())
+        fitted = self.objective.mean_error(vector)
         if fitted >= self.given_errors.mean():
             return unchanged("Tuning did not beat the original")
         # Drawing back to keep a trend gives up part of the gain that the held-out rows showed.
-        given_up = fitted - float(self.objective.squared_errors(self.vector[np.newaxis]).mean())
+        given_up = fitted - self.objective.mean_error(self.vector)
         after = float(self.held_out_errors.mean()) + given_up if is_held_out else fitted
         rows = "held-out rows" if is_held_out else "the rows that it was fitted to"
         return tuned, f"Tuning cut the squared error on {rows} by {1 - after / before:.1%}.", (before, after)

@@ -10,9 +10,17 @@ from scheduler.data import make_camera_samples
 from tests.brb.reference import camera_base
 
 DETAIL_LEFT = {
-    "daylight": 1, "dusk": 0.85, "street lit": 0.6, "dark": 0.25,
-    "clear": 1, "rain": 0.8, "snow": 0.6, "fog": 0.3,
-    "good": 1, "fair": 0.6, "poor": 0.25,
+    "daylight": 1,
+    "dusk": 0.85,
+    "street lit": 0.6,
+    "dark": 0.25,
+    "clear": 1,
+    "rain": 0.8,
+    "snow": 0.6,
+    "fog": 0.3,
+    "good": 1,
+    "fair": 0.6,
+    "poor": 0.25,
 }
 
 
