@@ -48,9 +48,10 @@ def read_geojson(path: Path) -> Features:
     except (AttributeError, TypeError, ValueError):
         raise InputError("this is JSON, but not a list of features", remedy, file=path) from None
     shapes = parse_geometries(written)
-    for position in np.flatnonzero(shapely.is_missing(shapes)):  # GEOS refuses a ring that is left open
+    # GEOS refuses a ring that is left open, and numbers in quotes.
+    for position in np.flatnonzero(shapely.is_missing(shapes)):
         with suppress(ShapelyError, ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
-            if geometries[position]["type"] == "Polygon":
+            if geometries[position]["type"] in ("Point", "LineString", "Polygon"):
                 shapes[position] = shapely.force_2d(shape(geometries[position]))
     return Features(properties, shapes, str(crs) if crs else None)
 

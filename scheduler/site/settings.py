@@ -1,9 +1,10 @@
 """What `site.toml` may say, and the defaults."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from zoneinfo import available_timezones
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BeforeValidator, Field, field_validator
 
@@ -106,6 +107,9 @@ class Settings(Section):
     @field_validator("timezone")
     @classmethod
     def _known_timezone(cls, name: str) -> str:
+        with suppress(LookupError, OSError, ValueError):  # listing every zone is slow
+            if name == "UTC" or "/" in name:
+                return ZoneInfo(name).key
         if name not in (known := available_timezones()):
             raise ValueError(f"{name!r} is not a time zone. {did_you_mean(name, sorted(known))}")
         return name

@@ -182,6 +182,7 @@ def test_a_file_past_the_size_limit_is_not_read(imported, monkeypatch):
     "document",
     [
         {"meta": {}, "result": {"cameras": [{"id": 7, "at": {"latitude": 60.17, "longitude": 24.94}}]}},
+        {"type": "Feature", "id": 7, "geometry": {"type": "Point", "coordinates": ["24.94", "60.17"]}},
         [{"id": 7, "type": "dome", "location": {"type": "Point", "coordinates": [24.94, 60.17]}}],
         {
             "spatialReference": {"wkid": 102100, "latestWkid": 3857},

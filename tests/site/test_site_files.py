@@ -130,6 +130,12 @@ def test_a_sites_own_rules_come_before_the_bundled_ones(tmp_path):
     assert find_rules("camera_quality", tmp_path).parent == tmp_path
 
 
+def test_a_sensor_with_a_lost_minus_is_refused(folder):
+    (folder / "sensors.csv").write_text("id,lon,lat\ns1,9.139,38.7")
+    with pytest.raises(InputError, match=r"row 2.*Check its signs"):
+        read_sensors(load_site(folder))
+
+
 def test_a_folder_that_is_no_site(tmp_path):
     for path, message in ((tmp_path, "no site.toml"), (tmp_path / "absent", "no such folder")):
         with pytest.raises(InputError, match=message):
