@@ -107,14 +107,14 @@ def real_sets(folder):
     print(table.round(3), "\n\nMean F1\n", table.F1.groupby(level=0, sort=False).mean().round(3).to_string())
 
 
-def simulated(seeds=10):
+def simulated(step_min, seeds=10):
     rows = []
     for seed in range(seeds):
         rng = np.random.default_rng(seed)
-        times, values, states = normal_series(rng, 8)
+        times, values, states = normal_series(rng, 8, step_min=step_min)
         found = find_states(values, np.ones(len(values), bool), rng)
         detector = CountsDetector.fit(Readings.of(times, "a", values), seed=seed)
-        times, fresh, _ = normal_series(rng, 52, "2024-03-04")
+        times, fresh, _ = normal_series(rng, 52, "2024-03-04", step_min)
         shifted, is_event = with_events(rng, fresh)
         alert = detector.score(Readings.of(times, "a", shifted)).alert
         row = {
@@ -123,11 +123,11 @@ def simulated(seeds=10):
             "recall": alert[is_event].mean(),
             "precision": is_event[alert].mean(),
         }
-        for rate in (0.05, 0.01, detector.false_alarm_rate, 0.001):
+        for rate in (0.05, 0.01, 0.001):
             alert = detector.with_rate(rate).score(Readings.of(times, "a", fresh)).alert
             row[f"false alarms ÷ the {rate:.2g} asked for"] = alert.mean() / rate
         rows.append(row)
-    print(f"\nSimulated: eight normal weeks, then a year with shifts of 3σ for eight steps; {seeds} seeds")
+    print(f"\nSteps of {step_min} min: eight normal weeks, then a year with 3σ shifts of eight steps")
     print(pd.DataFrame(rows).agg(["mean", "min", "max"]).T.round(3))
 
 
@@ -166,7 +166,8 @@ def main():
     parser.add_argument("--data", type=Path, required=True)
     logging.disable(logging.WARNING)
     real_sets(parser.parse_args().data / "counts")
-    simulated()
+    simulated(60)
+    simulated(30)
     speed()
 
 

@@ -13,7 +13,7 @@ from brb.errors import InputError, did_you_mean
 from brb.progress import Progress, silent
 from scheduler.detectors.calibration import find_knots
 from scheduler.detectors.counts import profile as profiles
-from scheduler.detectors.counts.evidence import find_neighbours
+from scheduler.detectors.counts.evidence import find_companions, find_neighbours
 from scheduler.detectors.counts.hdp_hmm import MAX_STATES, find_states
 from scheduler.detectors.counts.monitor import Monitor
 from scheduler.detectors.counts.profile import DAY_S, MAX_SLOTS
@@ -27,13 +27,14 @@ MIN_DAYS = 3
 SITE_MODEL, SITE_FEED = "counts.model", "counts_normal.csv"
 
 _GAP_STEPS = 3
+_DEFAULT_CALM_S = 5 * DAY_S
 _MAX_DEFAULT_RATE = 0.01
 _LEAST_LOG_ODDS_STEP = 1.0
 _log = logging.getLogger("brb")
 
 
 class CountsDetector(Detector):
-    """Takes a path, a DataFrame or `Readings`. By default, one normal reading a week alerts at a sensor."""
+    """Takes a path, a DataFrame or `Readings`. By default, a sensor alerts falsely once in five days."""
 
     kind = "counts"
     unit = "reading"
@@ -59,7 +60,7 @@ class CountsDetector(Detector):
         rows = _rows_by_sensor(readings)
         step_s = np.array([_usual_step_s(readings.instant_s[own]) for own in rows])
         slots = int(np.clip(round(DAY_S / step_s.min()), 1, MAX_SLOTS))
-        mean, spread = np.empty(len(readings)), np.empty(len(readings))
+        mean, spread, held_out_z = np.empty((3, len(readings)))
         learned = []
         for sensor, own in enumerate(rows):
             progress("Learning what is normal", sensor / len(rows))
@@ -67,15 +68,16 @@ class CountsDetector(Detector):
             smoother = profiles.Smoother(readings.clock_s[own], slots)
             profile, arrays = _learn(smoother, readings.values[own], follows, method, rng)
             mean[own], spread[own] = profile.mean.held_out, np.sqrt(profile.variance.held_out)
+            held_out_z[own] = profile.held_out_z
             learned.append(arrays)
         model: Arrays = {name: np.array([arrays[name] for arrays in learned]) for name in learned[0]}
         model |= {
             "sensors": np.array(readings.sensors),
             "timezone": np.array(readings.timezone),
             "step_s": step_s,
-            "neighbours": find_neighbours(_points_m(readings)),
+            "neighbours": _neighbours(readings, held_out_z),
         }
-        rate = rate or min(float(np.median(step_s)) / (7 * DAY_S), _MAX_DEFAULT_RATE)
+        rate = rate or min(float(np.median(step_s)) / _DEFAULT_CALM_S, _MAX_DEFAULT_RATE)
         rehearsal = Monitor(model, rate)
         z = rehearsal.departures(readings.sensor, readings, mean, spread).z
         # A sensor that never varied would otherwise alert at a rounding error.
@@ -148,7 +150,7 @@ def _learn(
         "power": profile.power,
         "offset": profile.offset,
         "mean": profile.mean.weekly,
-        "spread": np.sqrt(profile.variance.weekly),
+        "spread": profiles.weekly_spread(smoother, profile),
         "spread_floor": floor,
         "is_signed": (values < 0).any(),
         "state_mean": state_mean,
@@ -165,12 +167,15 @@ def _usual_step_s(instant_s: Ints) -> float:
     return float(np.median(steps_s)) if len(steps_s) else 1.0
 
 
-def _points_m(readings: Readings) -> Floats:
+def _neighbours(readings: Readings, held_out_z: Floats) -> Ints:
     known = readings.positions_m
     nowhere = (np.nan, np.nan)
-    return np.array(
+    points_m = np.array(
         [known.get(name) or known.get(name.rpartition(MEASURE_MARK)[0], nowhere) for name in readings.sensors]
     )
+    if np.isnan(points_m).all():
+        return find_companions(readings.sensor, readings.instant_s, held_out_z, len(points_m))
+    return find_neighbours(points_m)
 
 
 def _with_enough(readings: Readings) -> Readings:
@@ -184,7 +189,7 @@ def _with_enough(readings: Readings) -> Readings:
         raise InputError(problem, remedy, file=readings.path)
     weekdays = pd.to_datetime(np.unique(np.concatenate(days)), unit="D").day_name()
     if unseen := [day for day in pd.date_range("2024-01-01", periods=7).day_name() if day not in weekdays]:
-        _log.warning("The normal data has no %s, so expect false alarms then.", " or ".join(unseen))
+        _log.warning("The normal data has no %s, so alerts then are less sure.", " or ".join(unseen))
     return _keeping(readings, has_enough, f"each needs {need}")
 
 

@@ -1,20 +1,24 @@
 """Weighs each reading against its profile, its own past and its neighbours. Nothing looks ahead."""
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 
 from brb.arrays import Floats, Ints
 from brb.compiled import kernel
 
 MAX_NEIGHBOURS = 8
+MOST_COMPARED = 300
 
 _NEIGHBOUR_REACH = 1.5  # times the usual spacing, which takes in a grid's diagonals
+_LEAST_CORRELATION = 0.3
+_READINGS_COMPARED = 300_000
 _SUPPORT = 0.5
 _DRIFT_HALF_LIFE_S = 7 * 86_400.0
 _DRIFT_CLIP_Z = 2.0
 _SHIFT_Z = 3.0
 _ONSET_CHANCE = 0.002
-_STAY_CHANCE = 0.875
+_STAY_CHANCE = 0.95
 
 
 def find_neighbours(points_m: Floats) -> Ints:
@@ -29,6 +33,22 @@ def find_neighbours(points_m: Floats) -> Ints:
             near = nearest[row, np.isfinite(apart_m[row]) & (apart_m[row] <= reach_m) & (nearest[row] != row)]
             neighbours[sensor, : len(near)] = placed[near][:MAX_NEIGHBOURS]
     return neighbours
+
+
+def find_companions(sensor: Ints, time_s: Ints, z: Floats, count: int) -> Ints:
+    """Neighbours for sensors that have no positions: those whose departures rise and fall together."""
+    companions = np.full((count, MAX_NEIGHBOURS), -1)
+    if count <= MOST_COMPARED:
+        sensor, time_s, z = (each[-_READINGS_COMPARED:] for each in (sensor, time_s, z))
+        moment = np.unique(time_s, return_inverse=True)[1]
+        table = csr_array((z.clip(-_SHIFT_Z, _SHIFT_Z), (moment, sensor)), (moment[-1] + 1, count))
+        products = (table.T @ table).toarray()
+        sizes = np.sqrt(products.diagonal()) + 1e-9
+        correlation = products / np.outer(sizes, sizes) - np.eye(count)
+        best = np.argsort(-correlation, axis=1, kind="stable")[:, :MAX_NEIGHBOURS]
+        is_close = np.take_along_axis(correlation, best, axis=1) > _LEAST_CORRELATION
+        companions[:, : best.shape[1]] = np.where(is_close, best, -1)
+    return companions
 
 
 @kernel

@@ -103,7 +103,7 @@ class Sampler:
         spread = np.sqrt(rate / shape)[used] * self.scale
         return States(mean[used] * self.scale + self.centre, spread, rank[self.path])
 
-    def merge_twins(self) -> None:
+    def merge_twins(self, by_values_alone: bool = False) -> bool:
         """Join the two neighbouring states whose union most raises the path's posterior, if any does.
 
         Plain sweeps take thousands of steps to give up a state that duplicates another.
@@ -114,16 +114,20 @@ class Sampler:
         paths = [before, *(np.where(before == b, a, before) for a, b in pairwise(order))]
         evidence = []
         for self.path in paths:
-            evidence.append(self._log_evidence())
+            evidence.append(self._values_evidence() + (0 if by_values_alone else self._path_evidence()))
         self.path = paths[int(np.argmax(evidence))]
+        return self.path is not before
 
-    def _log_evidence(self) -> float:
-        """log p(values, path), with emissions and transitions integrated out."""
+    def _values_evidence(self) -> float:
+        """log p(values | path), with the emissions integrated out."""
         _, weight, shape, rate = self._emission_posterior()
-        emissions = gammaln(shape) - shape * np.log(rate) - 0.5 * np.log(weight)
+        return float((gammaln(shape) - shape * np.log(rate) - 0.5 * np.log(weight)).sum())
+
+    def _path_evidence(self) -> float:
+        """log p(path), with the transitions integrated out."""
         prior, moves = self._transition_prior(), self._moves()
         rows = gammaln(prior.sum(axis=1)) - gammaln((prior + moves).sum(axis=1))
-        return float(emissions.sum() + rows.sum() + (gammaln(prior + moves) - gammaln(prior)).sum())
+        return float(rows.sum() + (gammaln(prior + moves) - gammaln(prior)).sum())
 
     def _emission_posterior(self) -> tuple[Floats, Floats, Floats, Floats]:
         """Each state's normal-inverse-gamma: mean, its weight, and the variance's shape and rate."""
@@ -184,10 +188,13 @@ class Sampler:
 
 
 def find_states(values: Floats, follows: Bools, rng: np.random.Generator, sweeps: int = SWEEPS) -> States:
-    """Run a chain and return its last sample. Merging belongs to the burn-in only."""
+    """Run a chain and return its last sample. Twins are merged in the burn-in, and at the end."""
     sampler = Sampler(values, follows, rng)
     for sweep in range(1, sweeps + 1):
         sampler.sweep()
         if sweep % _MERGE_EVERY == 0 and 0.2 * sweeps <= sweep <= 0.9 * sweeps:
             sampler.merge_twins()
+    # The morning and the evening rush differ only in what follows them, and an operator sees one state.
+    while sampler.merge_twins(by_values_alone=True):
+        pass
     return sampler.states()

@@ -132,9 +132,11 @@ def _best_mean(smoother: Smoother, taught: Floats, levels: Floats) -> Curve:
     return Curve(weekly[best], held_out[best])
 
 
-def _best_variance(smoother: Smoother, taught: Floats, squared_error: Floats, floor: float) -> Curve:
-    weekly, held_out = (np.maximum(curves, floor) for curves in smoother.curves(taught))
-    best = _loss(squared_error, held_out).argmin()
+def _best_variance(smoother: Smoother, taught: Floats, levels: Floats, mean: Curve, floor: float) -> Curve:
+    # An hour with few readings can get a spread wider than all that was ever seen.
+    ceiling = max((np.ptp(levels) / 4) ** 2, levels.var(), floor)
+    weekly, held_out = (np.clip(curves, floor, ceiling) for curves in smoother.curves(taught))
+    best = _loss((levels - mean.held_out) ** 2, held_out).argmin()
     return Curve(weekly[best], held_out[best])
 
 
@@ -165,9 +167,7 @@ def _profile_at(smoother: Smoother, values: Floats, power: float, offset: float)
     # Normal data holds holidays and glitches too: the second pass learns from readings with those pulled in.
     for _ in range(2):
         mean = _best_mean(smoother, taught, levels)
-        variance = _best_variance(
-            smoother, (taught - mean.held_out) ** 2, (levels - mean.held_out) ** 2, floor
-        )
+        variance = _best_variance(smoother, (taught - mean.held_out) ** 2, levels, mean, floor)
         reach = _OUTLIER_Z * np.sqrt(variance.held_out)
         taught = np.clip(levels, mean.held_out - reach, mean.held_out + reach)
     return Profile(power, offset, levels, mean, variance)
@@ -179,8 +179,17 @@ def state_profile(smoother: Smoother, seasonal: Profile, states: States) -> Prof
     mean = _best_mean(smoother, state_mean, levels)
     taught = states.spread[states.path] ** 2 + (state_mean - mean.held_out) ** 2
     floor = float(seasonal.variance.weekly.min()) / 2
-    variance = _best_variance(smoother, taught, (levels - mean.held_out) ** 2, floor)
+    variance = _best_variance(smoother, taught, levels, mean, floor)
     return Profile(seasonal.power, seasonal.offset, levels, mean, variance)
+
+
+def weekly_spread(smoother: Smoother, profile: Profile) -> Floats:
+    """If no weekend was seen, or no working day, any level of the day is allowed then at any hour."""
+    is_seen, is_weekend = smoother.by_weekday.any(axis=1), np.arange(7) >= 5
+    is_unknown = np.where(is_weekend, ~is_seen[is_weekend].any(), ~is_seen[~is_weekend].any())
+    return np.asarray(
+        np.sqrt(profile.variance.weekly + np.repeat(is_unknown, smoother.slots) * profile.mean.weekly.var())
+    )
 
 
 def blended_profile(first: Profile, second: Profile) -> Profile:

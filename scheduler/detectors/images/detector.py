@@ -25,7 +25,7 @@ MOST_FRAMES = 400
 
 _DEFAULT_RATE = 0.01
 _MODULES = {"vae": "rebuilding", "patches": "patches"}
-_RUNS = 10
+_LEAST_RUNS = 6
 _USUAL_SHARE = 0.95
 _LEAST_HEAT_STEP = 0.03
 _ALARM_SHARES = np.array([1, 0.05, 0.05])  # of the heat, then of each sign of a faulty lens
@@ -65,7 +65,7 @@ class ImageDetector(Detector):
             pretrained.append(way.resnet.load_weights(weights))
         # Runs of frames are dealt out: neighbours in time are too alike to test each other,
         # and one long run could be the whole night.
-        runs = np.array_split(np.arange(len(frames)), _RUNS)
+        runs = np.array_split(np.arange(len(frames)), max(way.FOLDS, _LEAST_RUNS))
         folds = [np.concatenate(runs[first :: way.FOLDS]) for first in range(way.FOLDS)]
         model, held_out = way.learn(frames, folds, rng, progress, *pretrained)
         heats, slacks = map(np.array, zip(*(held_out[at] for at in range(len(frames))), strict=True))
