@@ -3,13 +3,18 @@
 import itertools
 import json
 import re
+import shutil
 import socket
+import ssl
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import httpx2
 import numpy as np
+import pytest
 
 import brb
 from scheduler.live.demo import Traffic, crowd_readings
@@ -104,6 +109,21 @@ def test_the_demos_travellers_keep_to_their_speed_and_its_counts_raise_one_alert
         np.testing.assert_allclose(steps_m, np.tile([1.5, 5, 9], (98, 3)))
         (alert,) = desk.room.sensors.post("test", crowd_readings(desk.room, rng)).alerts
         assert time.time() - alert.time.timestamp() < 600
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")
+def test_it_serves_tls_and_stops_cleanly(tmp_path):
+    making = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=room -addext"
+    subprocess.run([*making.split(), "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, check=True)
+    trust = ssl.create_default_context(cafile=tmp_path / "cert")
+    with served(
+        write_town(tmp_path), "--tls-cert", tmp_path / "cert", "--tls-key", tmp_path / "key"
+    ) as server:
+        assert server.url.startswith("https://")
+        assert httpx2.get(f"{server.url}/api/plan", verify=trust, trust_env=False).status_code == 401
+    if sys.platform != "win32":  # where a process can only be killed
+        assert server.process.returncode == 0
+        assert not (tmp_path / "room.sqlite-wal").exists()
 
 
 def test_what_cannot_be_served_is_refused_with_a_remedy(run, tmp_path):

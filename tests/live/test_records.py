@@ -6,6 +6,7 @@ import shutil
 import sqlite3
 import time
 from contextlib import closing
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from brb.errors import InputError
 from scheduler.live import audit
 from scheduler.live.accounts import Accounts
 from scheduler.live.audit import DAY_S, AuditLog
+from scheduler.live.keeper import PlanKeeper
 from scheduler.live.room import Room
 from scheduler.live.store import Store
 from scheduler.site.folder import load_site
@@ -120,16 +122,20 @@ def test_a_database_that_is_not_ours_is_left_as_it_is(tmp_path, run, spoil, said
     assert path.read_bytes() == before
 
 
-def test_a_restart_keeps_routes_and_drops_holds_that_no_longer_fit(tmp_path):
+def test_a_restart_keeps_routes_and_drops_holds_that_no_longer_fit(tmp_path, monkeypatch):
     with Desk(write_town(tmp_path)) as desk:
         shift_end = desk.settle()["shift_end"]
-        legs = ok(desk.operator.get("plan/routes"))[0]["legs"]
+        routes = ok(desk.operator.get("plan/routes"))
         for camera in ("c1", "c2"):
             ok(desk.operator.post(f"cameras/{camera}/take"))
     cameras = tmp_path / "cameras.csv"
     cameras.write_text(cameras.read_text(encoding="utf-8").replace("c2,", "c9,"), encoding="utf-8")
+    monkeypatch.setattr(PlanKeeper, "catch_up", lambda _: None)  # as it is before the first new plan
     with Desk(tmp_path) as desk:
         assert desk.cameras()["c1"]["duty"] == "held"
         assert desk.log("camera.release")[0]["why"].startswith("The site has changed")
-        assert desk.settle()["shift_end"] == shift_end
-        assert ok(desk.operator.get("plan/routes"))[0]["legs"][0] in legs
+        timetable = desk.room.keeper.timetable
+        assert audit.moment(timetable.end_s) == datetime.fromisoformat(shift_end)
+        for route, legs in zip(routes, timetable.units, strict=True):
+            roads = [timetable.roads.ids[road] for road in legs.road[-20:]]
+            assert roads == [leg["road"] for leg in route["legs"][-20:]]

@@ -42,6 +42,13 @@ def assert_drivable(desk, legs):
         assert pause.total_seconds() > -1e-3
 
 
+def assert_carries_on(desk, old, new):
+    """The new route starts at a junction that the old one has just passed, or was about to."""
+    begun = sum(datetime.fromisoformat(leg["enter"]).timestamp() <= time.time() for leg in old)
+    assert ends(desk, new[0])[0] in [ends(desk, leg)[0] for leg in old[: begun + 1]]
+    assert_drivable(desk, new)
+
+
 def test_a_camera_follows_a_target_then_returns_to_its_tour(desk):
     desk.settle()
     (assigned,) = ok(desk.see({"id": 7, **BETWEEN, "priority": 3}))["assignments"]
@@ -101,8 +108,7 @@ def test_patrols_avoid_a_closure_from_where_they_are(desk):
     assert closed not in desk.operator.get("plan/routes").text  # even before the new plan is ready
     for old, new in zip(before, routes(desk), strict=True):
         assert closed not in {leg["road"] for leg in new}
-        assert new[0] in old
-        assert_drivable(desk, new)
+        assert_carries_on(desk, old, new)
     assert "road was closed" in desk.settle()["why"]
     ok(desk.operator.post("closures/reopen", json={"roads": [closed]}))
     assert closed in {leg["road"] for legs in routes(desk) for leg in legs}
@@ -118,8 +124,7 @@ def test_an_incident_draws_patrols(desk):
     assert "incident was reported" in desk.settle()["why"]
     assert visits(after) > visits(before)
     for old, new in zip(before, after, strict=True):
-        assert new[0] in old
-        assert_drivable(desk, new)
+        assert_carries_on(desk, old, new)
     ok(desk.operator.post(f"incidents/{incident['id']}/close", json={"why": "Dealt with"}))
     assert desk.settle()["why"] == "An incident was closed."
     assert [each["id"] for each in ok(desk.viewer.get("incidents?closed_hours=1"))] == [incident["id"]]

@@ -8,6 +8,7 @@ import { colour } from "./words.js";
 const RADIANS = Math.PI / 180;
 const HEIGHT_PER_WIDTH = 9 / 16;
 const MOST_LABELS = 120;
+const MOST_IN_DETAIL = 240;
 
 // Lists of numbers that glide from one state to the next, by key.
 class Glide {
@@ -56,9 +57,12 @@ export function faces(state, place) {
 }
 
 // `marks` are what the open panel points at: {roads, cameras, spots, rays}.
+// Returns whether the map is crowded. Its detail is then left for a closer look.
 export function drawAction(pen, view, layers, marks) {
+  const shown = room.state.cameras.filter((state) => view.shows(pointOf(room.cameraById.get(state.id))));
+  const isCrowded = shown.length > MOST_IN_DETAIL;
   view.inMetres(pen, () => {
-    if (layers.views) for (const state of room.state.cameras) drawView(pen, view, state);
+    if (layers.views) for (const state of room.state.cameras) if (!isCrowded || state.duty === "held") drawView(pen, view, state);
     if (layers.routes) {
       const ahead = room.routes.flatMap((route) => route.legs.filter((leg) => Date.parse(leg.leave) > Date.parse(room.state.time)));
       strokeRoads(pen, view, ahead.map((leg) => leg.road), colour("unit"), 2.5, [1, 6]);
@@ -71,8 +75,8 @@ export function drawAction(pen, view, layers, marks) {
   for (const [from, to] of marks.rays ?? []) line(pen, view.toScreen(from), view.toScreen(to), colour("text"), [3, 4]);
   pen.font = "11px system-ui, sans-serif";
   for (const point of Object.values(room.atlas.sensors)) badge(pen, view.toScreen(point), 3, 3.5, colour("faint"));
-  if (layers.targets) drawTargets(pen, view);
-  drawCameras(pen, view, marks.cameras ?? []);
+  if (layers.targets) (isCrowded ? drawSpecks : drawTargets)(pen, view);
+  drawCameras(pen, view, shown, marks.cameras ?? []);
   pen.font = "bold 12px system-ui, sans-serif";
   for (const unit of units.spans.keys()) badge(pen, view.toScreen(units.at(unit)), 8, 11, colour("unit"), unit);
   for (const { place } of room.state.alerts) beacon(pen, view.toScreen(pointOf(place)), 3, colour("alert"), "!");
@@ -80,6 +84,7 @@ export function drawAction(pen, view, layers, marks) {
     beacon(pen, view.toScreen(pointOf(place)), 4, colour("danger"), severity);
   }
   for (const spot of marks.spots ?? []) ring(pen, view.toScreen(spot), 9, colour("text"), 2);
+  return isCrowded;
 }
 
 function strokeRoads(pen, view, ids, ink, widthPx, dashPx = []) {
@@ -116,12 +121,20 @@ function drawView(pen, view, state) {
   pen.restore();
 }
 
+function drawSpecks(pen, view) {
+  const { x_m, y_m } = room.state.targets;
+  pen.fillStyle = colour("muted");
+  x_m.forEach((x, row) => pen.fillRect(...view.toScreen([x, y_m[row]]).map(Math.floor), 1, 1));
+}
+
 function drawTargets(pen, view) {
   const radius = Math.max(1, Math.min(3, 4 * Math.sqrt(view.scale)));
   pen.fillStyle = colour("text");
   pen.beginPath();
   for (const key of targets.spans.keys()) {
-    const [x, y] = view.toScreen(targets.at(key));
+    const point = targets.at(key);
+    if (!view.shows(point)) continue;
+    const [x, y] = view.toScreen(point);
     pen.moveTo(x + radius, y);
     pen.arc(x, y, radius, 0, 2 * Math.PI);
   }
@@ -132,14 +145,13 @@ function drawTargets(pen, view) {
   }
 }
 
-function drawCameras(pen, view, marked) {
-  const shown = room.state.cameras.filter((state) => view.shows(pointOf(room.cameraById.get(state.id))));
-  const radius = shown.length > 2 * MOST_LABELS ? 2.5 : 4.5;
+function drawCameras(pen, view, shown, marked) {
+  const radius = shown.length > MOST_IN_DETAIL ? 2 : 4.5;
   const written = [];
   pen.textAlign = "left";
   for (const state of shown) {
     const [x, y] = view.toScreen(pointOf(room.cameraById.get(state.id)));
-    ring(pen, [x, y], radius, colour("map"), 3);
+    ring(pen, [x, y], radius, colour("map"), radius / 1.5);
     pen.fillStyle = colour(state.duty);
     state.duty === "offline" ? ring(pen, [x, y], radius, colour("offline"), 2) : pen.fill();
     const isMarked = marked.includes(state.id);

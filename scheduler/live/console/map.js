@@ -17,7 +17,7 @@ const element = (id) => document.getElementById(id);
 const layers = { views: true, targets: true, routes: true };
 let colouring = "residual_risk";
 let screen, batches, batchedFrom = [];
-let isGroundStale = true, isActionStale = true, drawnAt = 0;
+let isGroundStale = true, isActionStale = true, isCrowded = false, drawnAt = 0;
 
 export let view;
 
@@ -59,8 +59,8 @@ function frame(now) {
   requestAnimationFrame(frame);
   if (!batches || element("room").hidden) return;
   if (isGroundStale) drawGround(sharpContext(element("ground")), view, batches);
-  if (isActionStale || (!isStill.matches && now - drawnAt > FRAME_MS)) {
-    drawAction(sharpContext(element("action")), view, screen.riskChange?.() ? {} : layers, screen.marks());
+  if (isActionStale || (!isStill.matches && !isCrowded && now - drawnAt > FRAME_MS)) {
+    isCrowded = drawAction(sharpContext(element("action")), view, screen.riskChange?.() ? {} : layers, screen.marks());
     drawnAt = now;
   }
   isGroundStale = isActionStale = false;

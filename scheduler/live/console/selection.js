@@ -111,7 +111,7 @@ export function cameraPanel(id) {
     "Camera",
     dismissButton(),
     h("div.title", h("h3", `${id} ${camera.name}`)),
-    h("p", h(`i.dot.${state.duty}`), " ", h(`b.${state.duty}`, doing(state)), h("small.why", [state.held_since && `Taken ${ago(state.held_since)}.`, state.why].filter(Boolean).join(" "))),
+    h("p", h(`i.dot.${state.duty}`), " ", h(`b.${state.duty}`, doing(state)), h("small.why", [state.held_since && `Taken ${ago(state.held_since)}.`, state.why !== "following" && state.why].filter(Boolean).join(" "))),
     h(
       "dl.figures",
       angles.map(([name, degrees]) => h("div", h("dt", name), h("dd", degrees == null ? "–" : `${degrees.toFixed(1)}°`))),
