@@ -69,10 +69,16 @@ class Designer:
         return max(found, key=lambda round_: prize[np.unique(round_ // 2)].sum())
 
     def rounds(
-        self, round_: Ints, period_s: float, rng: np.random.Generator, eagerness: float = 0.2
+        self,
+        round_: Ints,
+        period_s: float,
+        rng: np.random.Generator,
+        eagerness: float = 0.2,
+        slack_used: float | None = None,
     ) -> Rounds:
         turns, slack_s = self.laps.zone.turns, period_s - self.time_s(round_) / self.units
-        detours = self._detours(round_, period_s, slack_s, rng)
+        slack_used = slack_used or (_SLACK_USED_ALONE if self.units == 1 else _SLACK_USED_TOGETHER)
+        detours = self._detours(round_, period_s, slack_s, slack_used, rng)
         detours += spare_detours(turns, round_, slack_s, max(_FEWEST_DETOURS - len(detours), 0), rng)
         in_order = tuple(sorted(detours, key=lambda detour: detour.leave))
         return Rounds(round_, in_order, turns, self.weight, period_s, self.max_gap_s, eagerness)
@@ -112,14 +118,13 @@ class Designer:
         return closed(self.laps.zone.turns, twice[begin : max(ends[begin], begin + 1)])
 
     def _detours(
-        self, round_: Ints, period_s: float, slack_s: float, rng: np.random.Generator
+        self, round_: Ints, period_s: float, slack_s: float, used: float, rng: np.random.Generator
     ) -> list[Detour]:
         turns = self.laps.zone.turns
         if not len(rest := self._rest(round_)):
             return []
         cutter = DetourCutter(turns, round_, self.weight, self._tour(rest, rng), rest)
         worth = max(self.weight[np.unique(round_ // 2)].sum(), 1e-6)
-        used = _SLACK_USED_ALONE if self.units == 1 else _SLACK_USED_TOGETHER
         supply_s = used * slack_s * self.units * max(self.max_gap_s / period_s - 2, 1)
         # The price of slack rises until the detours that rely on it fit into what there is.
         for price in 0.4 * 2.0 ** np.arange(5):

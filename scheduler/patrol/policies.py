@@ -1,5 +1,6 @@
 """A way of patrolling a whole site, and how it measures."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,12 +40,14 @@ def measure_policy(
     simulation: Simulation, drivers: Drivers, progress: Progress
 ) -> tuple[RoadMeasures, Floats]:
     """Each road's measures, from simulations that played no part in tuning, and `MeasuredPolicy.repeats`."""
-    measures, gaps_s = [], []
-    for repeat in range(_REPEATS):
-        progress("Testing the patrols against a watching intruder", repeat / _REPEATS)
-        visits, longest_s = simulation.run(drivers, f"report {repeat}", simulation.full_s)
-        measures.append(mixed_measures(visits, np.arange(len(longest_s)), simulation.attacks))
-        gaps_s.append(longest_s)
+
+    def simulate(repeat: int) -> tuple[Floats, Floats]:
+        visits, gaps_s = simulation.run(drivers, f"report {repeat}", simulation.full_s)
+        return mixed_measures(visits, np.arange(len(gaps_s)), simulation.attacks), gaps_s
+
+    progress("Testing the patrols against a watching intruder", None)
+    with ThreadPoolExecutor() as pool:
+        measures, gaps_s = zip(*pool.map(simulate, range(_REPEATS)), strict=True)
     J, blind, watching = np.mean(measures, axis=0)
     return RoadMeasures(J, blind, watching, np.fmax.reduce(gaps_s)), np.array(measures)[:, 2]
 

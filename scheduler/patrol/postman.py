@@ -5,12 +5,16 @@ from functools import cached_property
 
 import numpy as np
 import pymatching
-from scipy.sparse import csc_matrix
+from scipy.sparse import csc_matrix, csr_array
+from scipy.sparse.csgraph import breadth_first_order
 
 from brb.arrays import Bools, Floats, Ints
 from brb.compiled import kernel
 from scheduler.patrol.flow import balanced
 
+MOST_ROADS_SOLVED_WHOLE = 3000
+
+_JUNCTIONS_NEAR = 200
 _COST_STEPS = 2**24 - 1  # the largest weight that PyMatching takes without rounding
 
 
@@ -61,8 +65,14 @@ class Postman:
                 streets.tail, streets.oneway, cost, copies, 0 * copies, 1, streets.surplus(copies)
             )[0]
             return np.column_stack([copies + net, 0 * copies]).ravel()
-        join = self._plain_join if distortion is None else _Join(streets, self._join_cost * distortion)
-        copies += join.between(streets.is_odd(copies))
+        if distortion is not None:
+            copies += _Join(streets, self._join_cost * distortion).between(streets.is_odd(copies))
+        elif doubled is None:
+            copies += self._least_join
+        elif len(copies) > MOST_ROADS_SOLVED_WHOLE:
+            copies += self._rejoined_around(doubled)
+        else:
+            copies += self._plain_join.between(streets.is_odd(copies))
         net = _along_trails(streets.tail, copies)
         if streets.oneway.any():
             net = self._balanced(copies, np.where(streets.oneway, copies, net), 2)[0]
@@ -72,6 +82,24 @@ class Postman:
     @cached_property
     def _plain_join(self) -> "_Join":
         return _Join(self.streets, self._join_cost)
+
+    @cached_property
+    def _least_join(self) -> Ints:
+        return self._plain_join.between(self.streets.is_odd(self._once))
+
+    def _rejoined_around(self, doubled: Ints) -> Ints:
+        """A doubled road changes the best join only near by, so a city need not be solved again."""
+        ends, count = self.streets.tail.reshape(-1, 2), self.streets.junction_count
+        graph = csr_array((np.ones(len(ends)), ends.T), (count, count))
+        is_near = np.zeros(count, dtype=bool)
+        for junction in ends[doubled, 0]:
+            is_near[breadth_first_order(graph, junction, False, False)[:_JUNCTIONS_NEAR]] = True
+        join, near = self._least_join.copy(), np.flatnonzero(is_near[ends].all(axis=1))
+        join[doubled] ^= 1
+        if len(near):
+            streets = Streets(ends[near].ravel(), self.streets.oneway[near])
+            join[near] = _Join(streets, self._join_cost[near]).between(streets.is_odd(join[near]))
+        return join
 
     def _balanced(self, copies: Ints, net: Ints, step: int) -> tuple[Ints, Floats]:
         streets, fixed = self.streets, np.where(self.streets.oneway, copies, 0)

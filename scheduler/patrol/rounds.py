@@ -178,7 +178,7 @@ def _circle(
 ) -> tuple[Ints, Ints, Floats]:
     log, outward, homeward, size = new_log(), duty.outward, duty.homeward, len(entered_s)
     state = _State(entered_s, np.full(size, -1), np.full(size, -np.inf), np.full(size, -np.inf), due_s)
-    step = np.searchsorted(layout.phase_s, starts_s)
+    step, entered_by = np.searchsorted(layout.phase_s, starts_s), state.entered_by
     clock_s, step = layout.phase_s[step] - starts_s, step % size
     last_arc, is_out = np.full(len(step), -1), np.zeros(len(step), dtype=np.bool_)
     for shift in range(duty.shifts):
@@ -206,7 +206,10 @@ def _circle(
             here, now_s = step[unit], clock_s[unit]
             arc = layout.arc[here]
             if here < size and len(step) > 1:
-                now_s = _spaced_s(rules, state, unit, here, now_s)
+                passed_s = _passed_s(entered_s[here], state.shadow_s[here], now_s)
+                # A detour may rejoin farther back, and a unit must not then wait behind itself.
+                if passed_s > 0 and not (entered_by[here] == unit and passed_s == entered_s[here]):
+                    now_s = max(now_s, passed_s + rules.spacing_s)
             if now_s + layout.drive_s[here] + homeward.time_s[homeward.row[unit], arc] > end_s:
                 is_out[unit] = False
                 if last_arc[unit] >= 0:
@@ -215,32 +218,28 @@ def _circle(
             if last_arc[unit] < 0:
                 drive_out(log, outward, unit, arc, now_s - outward.time_s[outward.row[unit], arc])
             log.append((unit, arc, now_s))
-            last_arc[unit], clock_s[unit], step[unit] = (
-                arc,
-                now_s + layout.drive_s[here],
-                layout.following[here],
-            )
-            if here < size:
-                entered_s[here], state.entered_by[here] = max(entered_s[here], now_s), unit
-                if layout.leaving[here] < layout.leaving[here + 1]:
-                    step[unit] = _next_step(layout, rules, state, here, clock_s[unit], end_s, rng)
+            now_s, began_s = now_s + layout.drive_s[here], now_s
+            last_arc[unit], clock_s[unit], step[unit] = arc, now_s, layout.following[here]
+            if here >= size:
+                continue
+            entered_s[here], entered_by[here], chosen = max(entered_s[here], began_s), unit, -1
+            for detour in range(layout.leaving[here], layout.leaving[here + 1]):
+                left_s, chance = due_s[detour] - now_s, rules.chance[detour]
+                if left_s < rules.ripe_s[detour]:
+                    chance = 1.0 if left_s < rules.margin_s else max(chance, _RIPE_CHANCE)
+                is_wanted = (chosen < 0 or due_s[detour] < due_s[chosen]) and rng.random() < chance
+                if is_wanted and _may_take(layout, rules, state, detour, now_s, end_s):
+                    chosen = detour
+            if chosen >= 0:
+                _take(layout, state, chosen, now_s, rules.max_gap_s)
+                step[unit] = layout.entry[chosen]
     return as_arrays(log)
 
 
 @inlined
-def _passed_s(state: _State, step: int, at_s: float) -> float:
+def _passed_s(entered_s: float, shadow_s: float, at_s: float) -> float:
     """When a unit or its shadow last began a step. A long skip casts its shadow ahead of other units."""
-    return float(
-        max(state.entered_s[step], state.shadow_s[step] if state.shadow_s[step] <= at_s else -np.inf)
-    )
-
-
-@inlined
-def _spaced_s(rules: _Rules, state: _State, unit: int, step: int, now_s: float) -> float:
-    """When a unit may begin a step. It never waits behind itself, which a detour may rejoin."""
-    passed_s = _passed_s(state, step, now_s)
-    is_own = state.entered_by[step] == unit and passed_s == state.entered_s[step]
-    return now_s if is_own or passed_s <= 0 else max(now_s, passed_s + rules.spacing_s)
+    return max(entered_s, shadow_s) if shadow_s <= at_s else entered_s
 
 
 @inlined
@@ -254,67 +253,42 @@ def _ahead_s(layout: Layout, here: int, there: int) -> float:
 def _headway_s(layout: Layout, state: _State, detour: int, leave_s: float) -> float:
     """How far behind the last unit one would be, at most, after leaving for a detour at `leave_s`."""
     size, leave = len(state.entered_s), layout.leave[detour]
-    headway_s = leave_s - _passed_s(state, (leave + 1) % size, leave_s)
-    if layout.skipped[detour] > 0:
-        rejoin = (leave + 1 + layout.skipped[detour]) % size
-        rejoin_s = leave_s + _ahead_s(layout, leave, rejoin)
-        headway_s = min(headway_s, rejoin_s - _passed_s(state, rejoin, rejoin_s))
-    return float(headway_s + layout.delay_s[detour])
+    onward, rejoin = (leave + 1) % size, (leave + 1 + max(layout.skipped[detour], 0)) % size
+    rejoin_s = leave_s + _ahead_s(layout, leave, rejoin)
+    return float(layout.delay_s[detour]) + min(
+        leave_s - _passed_s(state.entered_s[onward], state.shadow_s[onward], leave_s),
+        rejoin_s - _passed_s(state.entered_s[rejoin], state.shadow_s[rejoin], rejoin_s),
+    )
 
 
 @kernel
-def _next_step(
-    layout: Layout,
-    rules: _Rules,
-    state: _State,
-    here: int,
-    now_s: float,
-    end_s: float,
-    rng: np.random.Generator,
-) -> int:
-    """Carry on round, or take the most pressing of the detours that leave here."""
-    size, due_s, chosen = len(state.entered_s), state.due_s, -1
-    room_s = rules.period_s - (rules.changeover_s if end_s - now_s < rules.period_s else 0.0)
-    for detour in range(layout.leaving[here], layout.leaving[here + 1]):
-        left_s = due_s[detour] - now_s
-        if chosen >= 0 and due_s[chosen] <= due_s[detour]:
-            continue
-        is_forced = left_s < rules.margin_s
-        if not is_forced:
-            if rng.random() >= (
-                max(_RIPE_CHANCE, rules.chance[detour])
-                if left_s < rules.ripe_s[detour]
-                else rules.chance[detour]
-            ):
-                continue
-            if layout.delay_s[detour] <= rules.slack_s and _headway_s(layout, state, detour, now_s) > room_s:
-                continue
-        if not _must_give_way(layout, rules, state, detour, now_s, is_forced):
-            chosen = detour
-    if chosen < 0:
-        return int(layout.following[here])
-    if due_s[chosen] < np.inf:
-        due_s[chosen] = now_s + rules.max_gap_s
-    for passed in range(here + 1, here + 1 + layout.skipped[chosen]):
-        state.skipped_s[passed % size] = now_s + _ahead_s(layout, here, passed % size)
-        state.entered_s[passed % size] = _passed_s(state, passed % size, state.skipped_s[passed % size])
-        state.shadow_s[passed % size] = state.skipped_s[passed % size] + layout.delay_s[chosen]
-        state.entered_by[passed % size] = -1
-    return int(layout.entry[chosen])
-
-
-@kernel
-def _must_give_way(
-    layout: Layout, rules: _Rules, state: _State, detour: int, now_s: float, is_forced: bool
-) -> bool:
-    """Whether a detour would skip a road twice running, or spoil this pass for one that is more pressing."""
+def _take(layout: Layout, state: _State, detour: int, now_s: float, max_gap_s: float) -> None:
     size, here = len(state.entered_s), layout.leave[detour]
-    for passed in range(here + 1, here + 1 + (0 if is_forced else layout.skipped[detour])):
-        if (
-            now_s + _ahead_s(layout, here, passed % size) - state.skipped_s[passed % size]
-            < 1.5 * rules.period_s
-        ):
-            return True
+    if state.due_s[detour] < np.inf:
+        state.due_s[detour] = now_s + max_gap_s
+    for ahead in range(1, 1 + layout.skipped[detour]):
+        step = (here + ahead) % size
+        state.skipped_s[step] = skipped_s = now_s + _ahead_s(layout, here, step)
+        state.entered_s[step] = _passed_s(state.entered_s[step], state.shadow_s[step], skipped_s)
+        state.shadow_s[step], state.entered_by[step] = skipped_s + layout.delay_s[detour], -1
+
+
+@kernel
+def _may_take(layout: Layout, rules: _Rules, state: _State, detour: int, now_s: float, end_s: float) -> bool:
+    """Not if it makes a unit late, skips a road twice running, or spoils this pass for a more pressing one.
+
+    Once its deadline is near, it gives way only to an earlier deadline that it would skip.
+    """
+    size, here = len(state.entered_s), layout.leave[detour]
+    is_forced = state.due_s[detour] - now_s < rules.margin_s
+    if not is_forced:
+        room_s = rules.period_s - (rules.changeover_s if end_s - now_s < rules.period_s else 0.0)
+        if layout.delay_s[detour] <= rules.slack_s and _headway_s(layout, state, detour, now_s) > room_s:
+            return False
+        for ahead in range(1, 1 + layout.skipped[detour]):
+            step = (here + ahead) % size
+            if now_s + _ahead_s(layout, here, step) - state.skipped_s[step] < 1.5 * rules.period_s:
+                return False
     pressing_s = min(state.due_s[detour], now_s + rules.margin_s + (0.0 if is_forced else 2 * rules.period_s))
     for other in range(len(state.due_s)):
         if state.due_s[other] >= pressing_s or layout.leave[other] == here:
@@ -323,8 +297,8 @@ def _must_give_way(
         if leave_s - now_s > rules.period_s:
             continue
         if (layout.leave[other] - here) % size <= layout.skipped[detour]:
-            return True
+            return False
         headway_s = _headway_s(layout, state, other, leave_s)
         if not is_forced and headway_s <= rules.period_s < headway_s + layout.delay_s[detour]:
-            return True
-    return False
+            return False
+    return True

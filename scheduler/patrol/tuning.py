@@ -1,6 +1,6 @@
 """`auto`: tries designs on one zone in short simulations, and keeps the one that measures best."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TypeVar
 
@@ -21,7 +21,15 @@ SomeDesign = TypeVar("SomeDesign", bound=Design)
 _FILLS = (0.97, 0.91, 0.85, 0.79, 0.72)
 """The shares of the attack time that a round may take. The rest is slack for detours."""
 _SPLIT_FILLS = (0.98, 0.93)
-_EAGERNESS = (0.0, 0.5, 1.0)
+_EAGERNESS = (0.0, 0.2, 0.5, 1.0)
+_PUNCTUALITY = (1.0, 1.0, 0.95)
+"""The share of the attack time within which units aim to be back. He cannot count on a near miss."""
+_SLACK_USED = (0.35, 0.8)
+_VARIED_ARCS, _VARIATIONS = 16_000, (3, 16)
+"""Fewer variations are tried on a longer lap, within these bounds."""
+_DETERRENCE = 0.1
+"""The extra merit of `J`: of two designs that catch about as much, the one that he fears more wins."""
+_NEARLY_PERFECT = 1.17  # of a merit of 1.2
 _ROAMING_STYLES = ((1.0, 0.1), (4.0, 0.5), (2.0, 2.0))
 _ATTACK_TIMES_TRIED = 3
 _LEAST_WORTH_CIRCLING = 0.03
@@ -51,12 +59,8 @@ class Tuner:
         self, simulation: Simulation, laps: Laps, weight: Floats, limit_s: float, least_blind: float
     ) -> None:
         """`least_blind` is the `catch_blind` that a design should not fall below."""
-        self._simulation, self._zone, self._limit_s, self._least_blind = (
-            simulation,
-            laps.zone,
-            limit_s,
-            least_blind,
-        )
+        self._simulation, self._zone = simulation, laps.zone
+        self._limit_s, self._least_blind = limit_s, least_blind
         self._designer = Designer(laps, weight, simulation.shift_s, min(limit_s, simulation.trial_s / 4))
         self._merits: dict[Design, float] = {}
 
@@ -64,50 +68,48 @@ class Tuner:
         """None if no design keeps within the limit on gaps."""
         attacks = sorted(self._simulation.attacks, key=lambda attack: -attack.weight)[:_ATTACK_TIMES_TRIED]
         for attack in attacks:
-            period_s = min(attack.attack_s, 0.9 * self._limit_s)
-            self._try(self._rounds_within(period_s))
-            if max(self._merits.values(), default=0) < 1.05:
-                self._try(self._splits_within(period_s))
-        if max(self._merits.values(), default=0) < 1.5 * self._least_blind < 1:
+            self._try(self._rounds_within(self._period_s(attack.attack_s)))
+            if self._best_merit < _NEARLY_PERFECT:
+                self._try(self._splits_within(self._period_s(attack.attack_s)))
+        if self._best_merit < 1.5 * self._least_blind < 1:
             self._try(self._designer.roaming(*style) for style in _ROAMING_STYLES)
-        if 0 < max(self._merits.values(), default=0) < 1.05:
-            self._try(self._variations())
+        self._try(self._variations(1.0))
         return self._winner()
 
     def adapt(self, design: Design, round_: Ints) -> Design | None:
-        """Carry a design over to new weights or roads. `round_` is its round, in this site's arcs."""
+        """Carry a design over to new weights or roads. `round_` is its circuit, in this site's arcs."""
         designer, turns = self._designer, self._zone.turns
         if isinstance(design, Roaming):
-            self._try(
-                iter([replace(design, turns=turns, lap=designer.laps.tightest, weight=designer.weight)])
-            )
+            self._try([replace(design, turns=turns, lap=designer.laps.tightest, weight=designer.weight)])
             return self._winner()
-        if isinstance(design, Split):
-            if len(round_ := round_[self._zone.has_arc[round_]]):
-                self._try(self._splits_within(design.rounds.period_s, closed(turns, round_)))
-            return self._winner()
-        if all(map(np.array_equal, design.turns, turns)) and self._serves_all(design):
-            self._try(iter([replace(design, weight=designer.weight)]))
+        if self._still_serves(design):
+            self._try([design])
         if len(round_ := round_[self._zone.has_arc[round_]]):
-            rng, period_s = self._simulation.rng("adapt"), design.period_s
-            budget_s = min(design.layout.phase_s[-1] * 1.01, period_s * designer.units)
-            round_ = designer.round_within(budget_s, period_s, rng, closed(turns, round_))
-            self._try(
-                designer.rounds(round_, period_s, rng, design.eagerness)
-                for _ in range(2 if len(round_) else 0)
-            )
+            self._try(self._variation(design, closed(turns, round_), self._simulation.rng("adapt")))
+        self._try(self._variations(0.5 if self._still_serves(design) else 1.0))
         return self._winner()
 
-    def _serves_all(self, design: Rounds) -> bool:
-        served = np.concatenate([design.round // 2, *(detour.duty for detour in design.detours)])
-        return bool(np.isin(self._simulation.network.required(self._zone), served).all())
+    @property
+    def _best_merit(self) -> float:
+        return max(self._merits.values(), default=0)
+
+    def _period_s(self, attack_s: float) -> float:
+        return min(attack_s, 0.9 * self._limit_s)
+
+    def _still_serves(self, design: Rounds | Split) -> bool:
+        """Whether it can be driven as it stands, and reaches every road that it must."""
+        rounds = design.rounds if isinstance(design, Split) else design
+        roamed = [design.roaming.lap // 2] if isinstance(design, Split) else []
+        served = np.concatenate([rounds.round // 2, *roamed, *(detour.duty for detour in rounds.detours)])
+        is_drivable = all(map(np.array_equal, rounds.turns, self._zone.turns))
+        return is_drivable and bool(np.isin(self._simulation.network.required(self._zone), served).all())
 
     def _rounds_within(self, period_s: float) -> Iterator[Design]:
         designer, rng = self._designer, self._simulation.rng("rounds")
         full_fill = designer.time_s(designer.laps.tightest) / designer.units / period_s
         if full_fill <= 1:
             yield designer.full_rounds(period_s, rng)
-            if max(self._merits.values()) > 1.05:
+            if self._best_merit >= _NEARLY_PERFECT:
                 return
         round_ = None
         for fill in (fill for fill in _FILLS if fill < full_fill):
@@ -116,9 +118,10 @@ class Tuner:
                 return
             yield designer.rounds(round_, period_s, rng)
 
-    def _splits_within(self, period_s: float, round_: Ints | None = None) -> Iterator[Design]:
+    def _splits_within(self, period_s: float) -> Iterator[Design]:
         """With as few rovers as will do."""
         designer, rng = self._designer, self._simulation.rng("splits")
+        round_ = None
         fewest = max(round(0.6 * designer.laps.shortest_s / designer.max_gap_s), 1)
         for rovers in range(fewest, min(2 * fewest + 1, designer.units - 1) + 1):
             for fill in _SPLIT_FILLS:
@@ -131,15 +134,35 @@ class Tuner:
             else:
                 return
 
-    def _variations(self) -> Iterator[Design]:
-        rng = self._simulation.rng("variations")
-        for leader in self._leaders()[:2]:
-            if isinstance(leader, Rounds):
-                yield self._designer.rounds(leader.round, leader.period_s, rng)
-        if isinstance(leader := self._leaders()[0], Rounds):
-            yield from (replace(leader, eagerness=eagerness) for eagerness in _EAGERNESS)
+    def _variations(self, effort: float) -> Iterator[Design]:
+        """Climb from the leaders. Each draw of a round and its detours measures a little differently."""
+        rng, fewest, most = self._simulation.rng("variations"), *_VARIATIONS
+        count = min(max(_VARIED_ARCS / len(self._designer.laps.shortest), fewest), most)
+        for number in range(round(effort * count)):
+            leaders = self._leaders()[:2]
+            if not leaders or isinstance(leaders[0], Roaming) or self._best_merit >= _NEARLY_PERFECT:
+                return
+            leader = leaders[-1 if number % 3 == 1 else 0]
+            if isinstance(leader, Rounds) and number % 4 == 3:
+                yield replace(leader, eagerness=rng.choice([e for e in _EAGERNESS if e != leader.eagerness]))
+            elif not isinstance(leader, Roaming):
+                yield from self._variation(leader, circuit_of(leader), rng)
 
-    def _try(self, designs: Iterator[Design]) -> None:
+    def _variation(self, design: Rounds | Split, start: Ints, rng: np.random.Generator) -> Iterator[Design]:
+        designer, old = self._designer, design.rounds if isinstance(design, Split) else design
+        circlers = designer.units - (design.rovers if isinstance(design, Split) else 0)
+        periods_s = [self._period_s(attack.attack_s) for attack in self._simulation.attacks]
+        period_s = min((each for each in periods_s if each >= old.period_s), default=old.period_s)
+        period_s *= rng.choice(_PUNCTUALITY)
+        budget_s = min(old.layout.phase_s[-1] * rng.uniform(0.98, 1.04), 0.99 * circlers * period_s)
+        if not len(round_ := designer.round_within(budget_s, period_s, rng, start)):
+            return
+        if isinstance(design, Rounds):
+            yield designer.rounds(round_, period_s, rng, design.eagerness, rng.uniform(*_SLACK_USED))
+        elif split := designer.split(round_, period_s, design.rovers, rng):
+            yield split
+
+    def _try(self, designs: Iterable[Design]) -> None:
         for design in designs:
             trial = self._trial(design, "tune")
             overrun = min(max(trial.max_gap_s / self._limit_s - 1, 0), 1)
@@ -150,7 +173,8 @@ class Tuner:
 
     def _merit(self, design: Design, trial: Trial) -> float:
         is_one_loop = isinstance(design, Split) and not design.rounds.detours
-        return trial.merit - 2 * max(self._least_blind - trial.catch_blind, 0) - _SAMENESS_COST * is_one_loop
+        shortfall = max(self._least_blind - trial.catch_blind, 0)
+        return trial.merit + _DETERRENCE * trial.J - 2 * shortfall - _SAMENESS_COST * is_one_loop
 
     def _leaders(self) -> list[Design]:
         return sorted(self._merits, key=lambda design: -self._merits[design])
@@ -159,10 +183,8 @@ class Tuner:
         """The leaders, held to the limit on gaps, meet in a new simulation, so that none wins by luck."""
         merits: dict[Design, float] = {}
         for leader in self._leaders():
-            if (
-                len(merits) == _FINALISTS
-                or self._merits[leader] < max(merits.values(), default=-np.inf) - 0.02
-            ):
+            is_outclassed = self._merits[leader] < max(merits.values(), default=-np.inf) - 0.02
+            if len(merits) == _FINALISTS or is_outclassed:
                 break
             design = leader
             for _ in range(3):
