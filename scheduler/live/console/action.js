@@ -79,11 +79,11 @@ export function drawAction(pen, view, layers, marks) {
   drawCameras(pen, view, shown, marks.cameras ?? []);
   pen.font = "bold 12px system-ui, sans-serif";
   for (const unit of units.spans.keys()) badge(pen, view.toScreen(units.at(unit)), 8, 11, colour("unit"), unit);
+  for (const spot of marks.spots ?? []) ring(pen, view.toScreen(spot), 9, colour("text"), 2);
   for (const { place } of room.state.alerts) beacon(pen, view.toScreen(pointOf(place)), 3, colour("alert"), "!");
   for (const { place, severity } of room.state.incidents) {
     beacon(pen, view.toScreen(pointOf(place)), 4, colour("danger"), severity);
   }
-  for (const spot of marks.spots ?? []) ring(pen, view.toScreen(spot), 9, colour("text"), 2);
   return isCrowded;
 }
 
