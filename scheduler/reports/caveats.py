@@ -7,9 +7,9 @@ import numpy as np
 
 from scheduler.patrol.results import AttackCurves
 from scheduler.planning.results import Plan
-from scheduler.reports.names import Names
 from scheduler.reports.wording import counted, distance, duration, percent
 from scheduler.site.model import Site
+from scheduler.site.names import Names
 
 _IDS_LISTED = 5
 _QUICKER = 0.9

@@ -12,13 +12,13 @@ from scheduler.planning.results import Deployment, Plan
 from scheduler.reports import caveats
 from scheduler.reports.charts import attack_chart
 from scheduler.reports.drawing import Drawing, can_draw
-from scheduler.reports.names import Names
 from scheduler.reports.pages import write_page
 from scheduler.reports.sheets import sheet_name
 from scheduler.reports.streets import worst_streets
 from scheduler.reports.tables import watched_names
 from scheduler.reports.tracks import timed_points
 from scheduler.reports.wording import clock, duration, percent
+from scheduler.site.names import Names
 
 _WORST_STREETS = 10
 _RISK_BANDS = (0.05, 0.15, 0.35, 0.7)

@@ -9,11 +9,11 @@ import shapely
 
 from scheduler.patrol.results import Route
 from scheduler.planning.results import Plan
-from scheduler.reports.names import Names
 from scheduler.reports.pages import write_page
 from scheduler.reports.tracks import driven_lines
 from scheduler.reports.wording import clock
 from scheduler.site.model import Roads
+from scheduler.site.names import Names
 
 _STRAIGHT_DEG, _BEAR_DEG, _SHARP_DEG = 25, 55, 140
 _HEADING_OVER_M = 12.0

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from scheduler.planning.results import Plan
-from scheduler.reports.names import Names
 from scheduler.reports.tables import roads_table
+from scheduler.site.names import Names
 
 
 def worst_streets(plan: Plan, count: int) -> pd.DataFrame:

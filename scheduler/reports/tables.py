@@ -9,9 +9,9 @@ import pandas as pd
 from scheduler.patrol.results import RoadMeasures
 from scheduler.planning.results import Plan
 from scheduler.planning.shift import PLAN_FORMAT
-from scheduler.reports.names import Names
 from scheduler.reports.wording import duration, percent
 from scheduler.site.model import Roads
+from scheduler.site.names import Names
 
 _ROUTE_COLUMNS = ["unit", "road", "from", "to", "enter_s", "leave_s", "name"]
 _CAMERA_COLUMNS = [

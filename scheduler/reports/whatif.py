@@ -15,11 +15,11 @@ from scheduler.planning.whatif import Comparison
 from scheduler.reports import caveats
 from scheduler.reports.charts import curve_chart
 from scheduler.reports.drawing import Drawing, can_draw
-from scheduler.reports.names import Names
 from scheduler.reports.outputs import write_json
 from scheduler.reports.pages import write_page
 from scheduler.reports.tables import summary_rows
 from scheduler.reports.wording import counted, duration, percent
+from scheduler.site.names import Names
 
 _TABLES = ("roads", "proposed_cameras", "each_camera_off", "curve")
 _CHANGE_BANDS = (-0.2, -0.05, -0.01, 0.01, 0.05, 0.2)

@@ -1,8 +1,8 @@
 import numpy as np
 
 from scheduler.patrol.results import Route
-from scheduler.reports.names import Names
 from scheduler.reports.sheets import legs
+from scheduler.site.names import Names
 from tests.sites import make_site, street
 
 
