@@ -21,7 +21,9 @@ class Section(BaseModel):
 def read_toml(path: Path, limit_mb: int) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path, limit_mb))
-    except tomllib.TOMLDecodeError as error:
+    except InputError:
+        raise
+    except ValueError as error:  # bad syntax, or a number too long to convert
         remedy = 'Write each setting as name = value, with text in "quotes".'
         raise InputError(f"this is not valid TOML: {error}", remedy, file=path) from None
     except RecursionError:

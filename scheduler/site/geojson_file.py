@@ -109,6 +109,6 @@ def parse_geometries(written: list[str]) -> Objects:
     shallow = [
         text if text.count("{") <= _MOST_COLLECTIONS and "[" * 9 not in text else "" for text in written
     ]
-    with np.errstate(invalid="ignore"):
+    with np.errstate(all="ignore"):
         shapes: Objects = shapely.force_2d(shapely.from_geojson(np.array(shallow, dtype=object), "ignore"))
     return shapes

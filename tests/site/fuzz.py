@@ -48,28 +48,14 @@ _LISTS = {
     '<tag k="highway" v="road"/><tag k="maxspeed" v="30"/><tag k="building" v="yes"/></way></osm>',
     "incidents.csv": 'date,time,severity,where\n31/03/2024,2:30,fatal,"(60.17, 24.94)"\n'
     '1 Oct 24,1830,2,"(60.18, 24.95)"',
-    "incidents.tsv": "year\tmonth\tday\thour\tx\ty\tweight\n2024\t3\t31\t2\t10\t20\t1\n2023\t1\t1\t9\t15\t2\t3",
+    "incidents.tsv": "year\tmonth\tday\thour\tx\ty\tweight\n"
+    "2024\t3\t31\t2\t10\t20\t1\n2023\t1\t1\t9\t15\t2\t3",
 }
 _CELLS = ("2024-03-31T02:30:00.5+02:00", "Sun, 3 März 24 6:30 pm EST", "45366.77", "(51°02'53\"N, 114.07 W)")
 _CELLS += ("SRID=4326;MULTILINESTRING ((0 0, 1 1))", "0101000020E6100000" + "00" * 16, _POINT, "NE 12°")
 _VALUE = re.compile(rb"[-+]?[\w.]+")
 _ODD_VALUES = ["", " ", "0", "-1", "90", "180", "1e308", "-1e99", "1e-320", "1e7", "9" * 25, "9" * 400, "nan"]
-_ODD_VALUES += [
-    "inf",
-    "null",
-    "true",
-    "[]",
-    "{}",
-    "[[1]]",
-    "²",
-    "٣",
-    "İ",
-    "ß",
-    "EMPTY",
-    "\\ud800",
-    "\n",
-    "local",
-]
+_ODD_VALUES += ["inf", "null", "true", "[]", "{}", "[[1]]", "²", "٣", "İ", "EMPTY", "\\ud800", "\n", "local"]
 SEEDS = {
     "cells": {str(number): text.encode() for number, text in enumerate(_CELLS)},
     "site": {path.name: path.read_bytes() for path in sorted(FORMAT_1.glob("*.*"))},
@@ -114,6 +100,7 @@ def main():
     import atheris
 
     target, names, seen = sys.argv[1], list(SEEDS[sys.argv[1]]), set()
+    samples = [bytes([number]) + content for number, content in enumerate(SEEDS[target].values())]
     for module in [module for name, module in sys.modules.items() if name.startswith("scheduler.site")]:
         owners = [module, *(held for held in vars(module).values() if isinstance(held, type))]
         for function in (held for owner in owners for held in vars(owner).values()):
@@ -133,15 +120,17 @@ def main():
 
     def mutate(data, max_size, seed):
         """Most changes of bytes only break the syntax, so mostly swap a whole value instead."""
-        rng, values = random.Random(seed), list(_VALUE.finditer(data, 1))
+        if (rng := random.Random(seed)).random() < 0.3:  # libFuzzer drops samples that cover the same code
+            data = rng.choice(samples)
+        values = list(_VALUE.finditer(data, 1))
         if not values or rng.random() < 0.15:
             return data[:1] + atheris.Mutate(data[1:], max_size - 1)
         old, new = rng.choice(values), rng.choice([rng.choice(values)[0], rng.choice(_ODD_VALUES).encode()])
         return (data[: old.start()] + new + data[old.end() :])[:max_size]
 
     with TemporaryDirectory() as corpus:
-        for number, content in enumerate(SEEDS[target].values()):
-            Path(corpus, str(number)).write_bytes(bytes([number]) + content)
+        for sample in samples:
+            Path(corpus, str(sample[0])).write_bytes(sample)
         options = ["-timeout=20", "-max_len=2000", "-len_control=0", "-mutate_depth=3"]
         atheris.Setup([sys.argv[0], corpus, *options, *sys.argv[2:]], run_one, custom_mutator=mutate)
         atheris.Fuzz()

@@ -136,3 +136,9 @@ def test_turns_and_corrections_follow_a_split_and_a_new_extract(imported, town):
     assert site.roads.names[:3] == ("High", "Market", "High")
     assert imported.table("turns").to_numpy().tolist() == turns
     assert len(site.obstacles) == 2
+
+
+def test_an_extract_past_the_limit_is_refused_before_it_is_read(imported, town, monkeypatch):
+    monkeypatch.setattr("scheduler.site.importers.osm_file.MAX_WAYS", 3)
+    monkeypatch.delattr("scheduler.site.importers.osm_file._ways_and_relations")
+    assert "than the limit of 3. Export only the area" in imported.refusal(roads=town)

@@ -223,3 +223,18 @@ def test_a_folder_of_other_files_is_not_taken_for_a_site(imported):
     imported.site.mkdir()
     (imported.site / "cameras.csv").write_text("id,x,y\nours,1,2")
     assert "could overwrite its cameras.csv" in imported.refusal(cameras=CAMERAS)
+
+
+def test_a_kill_that_left_a_decided_change_is_finished_by_the_next_import(imported):
+    imported(cameras=CAMERAS)
+    (imported.site / ".change-to-finish").mkdir()
+    (imported.site / ".change-to-finish" / "roads.csv").write_text("from,to,length_m\na,b,5")
+    (imported.site / ".change-being-written").mkdir()
+    (imported.site / ".change-being-written" / "turns.csv").write_text("half a fi")
+    imported(cameras=CAMERAS)
+    assert sorted(path.name for path in imported.site.iterdir()) == [
+        "cameras.csv",
+        "imported",
+        "roads.csv",
+        "site.toml",
+    ]

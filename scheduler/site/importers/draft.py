@@ -41,6 +41,7 @@ _COLUMNS = {
 _TEXT = {"id", "name", "from", "to", "part_of", "geometry", "properties", "kind", "time", "camera", "preset"}
 _TEXT |= set(TURN_COLUMNS)
 _FEW_ROWS = 10
+_WKT_TO_JSON = str.maketrans("() ", "[],")
 _FLAGS = ("oneway", "online")
 _NEW_SETTINGS = """\
 format = 1
@@ -261,13 +262,18 @@ def _tidy(frame: pd.DataFrame, order: tuple[str, ...]) -> pd.DataFrame:
 
 
 def _write_features(obstacles: pd.DataFrame, path: Path) -> None:
-    def feature(osm_id: str, geometry: str, others: str) -> str:
+    """WKT's digits are copied as they are: GEOS's own GeoJSON has 17 of them, and is slower."""
+
+    def feature(osm_id: str, area: str, others: str) -> str:
         properties = json.dumps(
             json.loads(others or "{}") | ({"osm": osm_id} if osm_id else {}), separators=(",", ":")
         )
+        kind, _, rings = area.replace("EMPTY", "").partition(" ")
+        coordinates = rings.replace(", ", "],[").translate(_WKT_TO_JSON)
+        kind = "Polygon" if kind == "POLYGON" else "MultiPolygon"
+        geometry = f'{{"type":"{kind}","coordinates":[{coordinates}]}}'
         return f'{{"type":"Feature","properties":{properties},"geometry":{geometry}}}'
 
-    areas = parse_wkt(obstacles["geometry"].to_numpy(dtype=object))
-    geometries = [json.dumps(area.__geo_interface__, separators=(",", ":")) for area in areas]
-    lines = ",\n".join(map(feature, obstacles["id"], geometries, obstacles["properties"]))
+    columns = (obstacles[key].tolist() for key in ("id", "geometry", "properties"))
+    lines = ",\n".join(map(feature, *columns))
     path.write_text(f'{{"type":"FeatureCollection","features":[\n{lines}\n]}}\n', encoding="utf-8")

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
+import numpy as np
 import pandas as pd
 import shapely
 
+from brb.arrays import Objects
 from scheduler.site.importers import osm_tags
 from scheduler.site.importers.findings import Findings
 from scheduler.site.importers.osm_file import Extract, LonLat, Relation, Way
+from scheduler.site.lines import numbered
 from scheduler.site.roads import TURN_COLUMNS
 
 
@@ -176,15 +179,10 @@ def buildings(extract: Extract) -> tuple[dict[str, shapely.Geometry], Findings]:
     for relation in extract.relations:
         if relation.tags["type"] == "multipolygon":
             mapped.append(("relation", relation, [ref for kind, ref, _ in relation.members if kind == "w"]))
-    for kind, building, way_ids in mapped:
-        if "building" not in building.tags:
-            continue
-        rings = [extract.ways[way_id].places for way_id in way_ids if way_id in extract.ways]
-        if kind == "way" and len(known := list(filter(None, rings[0]))) >= 3:
-            rings = [[*known, known[0]]]  # what the extract's edge leaves of a building still blocks views
-        lines = [shapely.LineString(ring) for ring in rings if len(ring) > 1 and None not in ring]
-        area = shapely.build_area(shapely.node(shapely.MultiLineString(lines)))
-        unclosed = "its outline is not whole in the file" if area.is_empty else ""
+    mapped = [(kind, building, way_ids) for kind, building, way_ids in mapped if "building" in building.tags]
+    areas = _enclosed([_rings(extract, way_ids, kind == "way") for kind, _, way_ids in mapped])
+    for (kind, building, _), area, is_empty in zip(mapped, areas, shapely.is_empty(areas), strict=True):
+        unclosed = "its outline is not whole in the file" if is_empty else ""
         if reason := osm_tags.why_no_obstacle(building.tags) or unclosed:
             found.leave_out(f"{kind} {building.id}", reason, building.tags.get("name", ""))
         else:
@@ -193,3 +191,22 @@ def buildings(extract: Extract) -> tuple[dict[str, shapely.Geometry], Findings]:
     if not outlines:
         found.notes.append("With no buildings, nothing blocks a camera's view, and cover is overstated.")
     return outlines, found
+
+
+def _rings(extract: Extract, way_ids: list[int], is_single_way: bool) -> list[list[LonLat]]:
+    ways = [extract.ways[way_id].places for way_id in way_ids if way_id in extract.ways]
+    known = [list(filter(None, places)) for places in ways]
+    if is_single_way and len(known[0]) >= 3:
+        return [[*known[0], known[0][0]]]  # what the extract's edge leaves of a building still blocks views
+    return [ring for ring, places in zip(known, ways, strict=True) if len(ring) == len(places) > 1]
+
+
+def _enclosed(outlines: list[list[list[LonLat]]]) -> Objects:
+    """The area within each building's lines, which is empty if they do not close."""
+    lines = np.full(len(outlines), shapely.MultiLineString())
+    if rings := [ring for outline in outlines for ring in outline]:
+        corners = [corner for ring in rings for corner in ring]
+        parts = shapely.linestrings(corners, indices=numbered(np.array(list(map(len, rings))))[0])
+        shapely.multilinestrings(parts, indices=numbered(np.array(list(map(len, outlines))))[0], out=lines)
+    areas: Objects = shapely.build_area(shapely.node(lines))
+    return areas

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from io import BufferedIOBase
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -19,6 +20,8 @@ from brb.packed import check_unpacked_size, unpacking
 
 CREDIT = "© OpenStreetMap contributors, under the Open Database Licence (openstreetmap.org/copyright)"
 OSM_LIMIT_MB = 2000
+PBF_LIMIT_MB = 500
+MAX_WAYS = 2_000_000
 
 _UNPACKERS: dict[str, Callable[[Path], BufferedIOBase]] = {".gz": gzip.GzipFile, ".bz2": bz2.BZ2File}
 
@@ -63,6 +66,11 @@ def is_osm(path: Path) -> bool:
 def read_extract(path: Path) -> Extract:
     """Highways, buildings and turn restrictions, in whatever order the file has them."""
     with _opened(path) as file:
+        # Counting is far quicker than reading, so a whole country is refused early.
+        ways = _objects(file, osmium.osm.WAY, KeyFilter("highway", "building"))
+        if any(True for _ in islice(ways, MAX_WAYS, None)):
+            problem = f"it has more highways and buildings than the limit of {MAX_WAYS:,}"
+            raise InputError(problem, "Export only the area that you patrol.", file=path)
         return Extract(path, *_ways_and_relations(file))
 
 
@@ -114,8 +122,8 @@ def _objects(file: osmium.io.File, kinds: Any, *filters: Any) -> Any:
 @contextmanager
 def _opened(path: Path) -> Iterator[osmium.io.File]:
     """The file for osmium. It is unpacked here, as osmium would do so for each pass, and without a limit."""
-    check_readable(path, OSM_LIMIT_MB)
     suffix = path.suffix.casefold()
+    check_readable(path, PBF_LIMIT_MB if suffix == ".pbf" else OSM_LIMIT_MB)
     with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         plain = Path(scratch, "unpacked") if suffix in _UNPACKERS else path
         if suffix in _UNPACKERS:
@@ -125,6 +133,8 @@ def _opened(path: Path) -> Iterator[osmium.io.File]:
         try:
             # An absolute path, since osmium hands a name that starts like a URL to curl.
             yield osmium.io.File(str(plain.resolve()), "pbf" if suffix == ".pbf" else "osm")
+        except InputError:
+            raise
         except (RuntimeError, ValueError, IndexError, osmium.InvalidLocationError) as error:
             remedy = "Download it again as .osm, .osm.gz, .osm.bz2 or .osm.pbf. Save any other list as CSV."
             raise InputError(

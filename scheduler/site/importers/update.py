@@ -26,6 +26,7 @@ from scheduler.site.projection import LON_LAT, convert, known_crs
 from scheduler.site.roads import check_road_count
 
 
+@np.errstate(over="ignore", invalid="ignore")  # absurd numbers in a file are left out or refused later
 def import_files(
     folder: Path,
     roads: Path | None = None,
