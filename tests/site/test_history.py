@@ -5,11 +5,10 @@ import shapely
 
 from brb.errors import InputError
 from scheduler.site import lines
-from scheduler.site.folder import load_site
 from scheduler.site.history import like_shift, with_shift_benefit
 from scheduler.site.hotspots import Hotspots
 from scheduler.site.incidents import read_incidents
-from tests.sites import grid_streets, make_site, street, write_site
+from tests.sites import grid_streets, make_site, street
 
 ZONE = "America/Edmonton"
 MONDAY = pd.Timestamp("2024-03-04", tz=ZONE)
@@ -131,6 +130,6 @@ def test_a_bad_incident_is_pointed_at(tmp_path):
 def test_undated_incidents_find_their_hot_spots_too(tmp_path):
     roads = [street(f"r{n}", (100 * n, 0), (100 * n + 100, 0)) for n in range(50)]
     rows = [{"time": "", "x": 1000 * spot + 450, "y": 0} for spot in range(5) for _ in range(20)]
-    site = load_site(write_site(tmp_path, roads, incidents=rows))
-    shares = Hotspots(site.roads, read_incidents(site), site.roads.benefit).all_hours.shares
+    site = site_with(tmp_path, rows, roads)
+    shares = hotspots_of(site).all_hours.shares
     assert shares[4::10].sum() > 0.9

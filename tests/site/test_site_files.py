@@ -1,3 +1,4 @@
+import re
 import shutil
 from pathlib import Path
 
@@ -5,12 +6,17 @@ import pandas as pd
 import pytest
 
 from brb.errors import InputError
+from scheduler.site.cameras import CAMERA_COLUMNS, PRESET_COLUMNS
 from scheduler.site.folder import load_site
-from scheduler.site.incidents import read_incidents
+from scheduler.site.importers.vocabulary import FIELDS
+from scheduler.site.incidents import INCIDENT_COLUMNS, read_incidents
 from scheduler.site.model import View
+from scheduler.site.roads import ROAD_COLUMNS, TURN_COLUMNS
 from scheduler.site.rules import find_rules
 from scheduler.site.sensors import read_sensors
+from scheduler.site.settings import Settings
 
+DOCS = Path(__file__).parents[2] / "docs"
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "site-format-1"
 
 
@@ -134,6 +140,18 @@ def test_a_sensor_with_a_lost_minus_is_refused(folder):
     (folder / "sensors.csv").write_text("id,lon,lat\ns1,9.139,38.7")
     with pytest.raises(InputError, match=r"row 2.*Check its signs"):
         read_sensors(load_site(folder))
+
+
+def test_the_manual_names_every_setting_column_and_field():
+    site_page, import_page = (
+        set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", (DOCS / name).read_text(encoding="utf-8")))))
+        for name in ("site-files.md", "your-city.md")
+    )
+    defaults = Settings().model_dump()
+    settings = {*defaults, *(key for held in defaults.values() if isinstance(held, dict) for key in held)}
+    columns = {*ROAD_COLUMNS, *TURN_COLUMNS, *CAMERA_COLUMNS, *PRESET_COLUMNS, *INCIDENT_COLUMNS}
+    assert (settings | columns) - site_page == set()
+    assert {field for fields in FIELDS.values() for field in fields} - import_page == set()
 
 
 def test_a_folder_that_is_no_site(tmp_path):
