@@ -10,7 +10,7 @@ from brb.errors import InputError, did_you_mean
 from brb.progress import Progress, silent
 from scheduler.patrol import limits
 from scheduler.patrol.handover import Handover, Position
-from scheduler.patrol.issuing import draw_routes
+from scheduler.patrol.issuing import Issuer
 from scheduler.patrol.laps import Laps
 from scheduler.patrol.network import Network, Zone
 from scheduler.patrol.policies import MeasuredPolicy, describe_designs, describe_published, measure_policy
@@ -28,6 +28,8 @@ _Variant = tuple[str, int]
 """A published method, and its number of extra roads."""
 _POSTMAN: _Variant = ("postman", 0)
 _CURVE_LAPS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.95, 1.1, 1.3, 1.5)
+_NOVELTY = 0.003
+"""Our own design wins a near tie, since its routes vary."""
 _CLEAR_LEAD = 0.05
 """No published method's `catch_watching` is this far above `postman`'s `catch_blind`."""
 
@@ -179,12 +181,17 @@ class PatrolPlanner:
         designs = {laps.zone: self._design(laps, weight, start_from) for laps in self._laps}
         ours = {zone: design or self._steadiest[1][zone] for zone, design in designs.items()}
         own, postman = self._trial(ours, weight), self._trial(self._drivers(_POSTMAN), weight)
-        candidates = {None: own.merit + 0.005 * any(designs.values()), _POSTMAN: postman.merit}
+
+        def merit(trial: Trial) -> float:
+            shortfall = max(postman.catch_blind - trial.catch_blind, 0)
+            return trial.catch_watching + 0.02 * trial.catch_blind - 2 * shortfall
+
+        candidates = {None: merit(own) + _NOVELTY * any(designs.values()), _POSTMAN: merit(postman)}
         if own.catch_watching < min(postman.catch_blind + _CLEAR_LEAD, 0.995):
             for variant in self._variants[1:]:
                 trial = self._trial(self._drivers(variant), weight)
                 if trial.max_gap_s <= self._limit_s:
-                    candidates[variant] = trial.merit - 2 * max(postman.catch_blind - trial.catch_blind, 0)
+                    candidates[variant] = merit(trial)
         for best in sorted(candidates, key=lambda candidate: -candidates[candidate]):
             policy = self._measure_published("auto", best) if best else self._measure_within_limit(ours)
             if self._keeps_limit(policy):
@@ -224,11 +231,11 @@ class PatrolPlanner:
 
     def _measure_within_limit(self, drivers: Drivers) -> MeasuredPolicy:
         """A long simulation may show a gap that tuning did not. The design then allows itself less time."""
-        for _ in range(6):
+        for attempt in range(6):
             policy = self._measure("auto", drivers, describe_designs(drivers, self.site.roads))
             gaps_s = policy.measures.max_gap_s
             late = {
-                zone: tightened(design, gap_s, self._limit_s)
+                zone: tightened(design, gap_s, self._limit_s, attempt)
                 for zone, design in drivers.items()
                 if isinstance(design, Design)
                 and (gap_s := self._simulation.worst_gap_s({zone: design}, gaps_s)) > self._limit_s
@@ -258,4 +265,4 @@ class PatrolPlanner:
             raise ValueError("the policy is another planner's: pass it to choose() as start_from first")
         limit_s = self._limit_s if policy.method == "auto" else np.inf
         rng = self._simulation.rng(f"{purpose} {idle_s.sum()}")
-        return draw_routes(self._network, policy.drivers, positions, for_s, idle_s, limit_s, rng)
+        return Issuer(self._network, max(for_s, 0), idle_s, limit_s, rng).routes(policy.drivers, positions)

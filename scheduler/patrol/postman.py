@@ -88,7 +88,7 @@ class Postman:
         return self._plain_join.between(self.streets.is_odd(self._once))
 
     def _rejoined_around(self, doubled: Ints) -> Ints:
-        """A doubled road changes the best join only near by, so a city need not be solved again."""
+        """A doubled road changes the best join mostly near by, so a city need not be solved again."""
         ends, count = self.streets.tail.reshape(-1, 2), self.streets.junction_count
         graph = csr_array((np.ones(len(ends)), ends.T), (count, count))
         is_near = np.zeros(count, dtype=bool)

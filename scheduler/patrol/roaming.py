@@ -7,7 +7,7 @@ import numpy as np
 
 from brb.arrays import Floats, Ints
 from brb.compiled import inlined, kernel
-from scheduler.patrol.paths import Turns, joined_up, running_total
+from scheduler.patrol.paths import Turns, is_legal, joined_up, running_total
 from scheduler.patrol.shifts import Driven, Duty
 from scheduler.patrol.spacing import start_phases_s
 from scheduler.patrol.streams import in_shifts
@@ -52,8 +52,7 @@ class Roaming:
         for_s = (duty.shifts + 1) * duty.shift_s
         lead_s = min(lead_s, habits.most_lead_s) * rng.random()
         unit, arc = _roam(self.turns, self.lap, habits, cursor, lead_s, -duty.idle_s, for_s, rng)
-        walks = [arc[unit == number] for number in range(units)]
-        streams = [joined_up(self.turns, walk) for walk in walks]
+        streams = [arc[unit == number] for number in range(units)]
         stream = np.concatenate(streams)
         enter_s = running_total(self.turns.drive_s[stream])
         return in_shifts(stream, enter_s, enter_s[np.cumsum([0, *map(len, streams[:-1])])], duty)
@@ -97,7 +96,7 @@ def _roam(
     for_s: float,
     rng: np.random.Generator,
 ) -> tuple[Ints, Ints]:
-    """Each unit's arcs, lacking only the ways back to the lap."""
+    """Each arc driven, and by which unit."""
     units, arcs = [0][:0], [0][:0]
     clock_s, here = np.zeros(len(cursor)), lap[cursor - 1]
     due_s, wanted_lead_s = np.full(len(cursor), lead_s), np.zeros(len(cursor))
@@ -110,6 +109,11 @@ def _roam(
             else:
                 if not wanted_lead_s[unit]:
                     wanted_lead_s[unit] = habits.most_lead_s * (0.4 + 0.6 * rng.random())
+                if not is_legal(turns, here[unit], lap[cursor[unit]]):
+                    for arc in joined_up(turns, np.array([here[unit], lap[cursor[unit]]]))[1:-1]:
+                        units.append(unit)
+                        arcs.append(arc)
+                        clock_s[unit] += turns.drive_s[arc]
                 here[unit], cursor[unit] = lap[cursor[unit]], (cursor[unit] + 1) % len(lap)
                 due_s[unit] += turns.drive_s[here[unit]] * habits.pace
             units.append(unit)

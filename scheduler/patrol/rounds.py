@@ -17,6 +17,7 @@ from scheduler.patrol.spacing import start_phases_s
 _RIPE_CHANCE = 0.6
 _SPARE_CHANCE = 0.3
 _MARGIN_PERIODS = 1.1
+_CLASH_SHIFT = 0.4
 
 
 class Layout(NamedTuple):
@@ -196,6 +197,11 @@ def _circle(
                 step[unit] = layout.following[step[unit]]
         for unit in range(len(step)):
             clock_s[unit] += delay_s if is_out[unit] else duty.shift_s
+            if is_out[unit] and step[unit] < size:
+                reaches_s = outward.time_s[outward.row[unit]]
+                spare_s = clock_s[unit] - start_s - duty.ready_s[unit]
+                step[unit], early_s = _earliest_join(layout, reaches_s, step[unit], spare_s)
+                clock_s[unit] -= early_s
         while True:
             unit = -1
             for other in range(len(step)):
@@ -231,9 +237,21 @@ def _circle(
                 if is_wanted and _may_take(layout, rules, state, detour, now_s, end_s):
                     chosen = detour
             if chosen >= 0:
-                _take(layout, state, chosen, now_s, rules.max_gap_s)
+                _take(layout, rules, state, chosen, now_s, rng.random())
                 step[unit] = layout.entry[chosen]
     return as_arrays(log)
+
+
+@kernel
+def _earliest_join(layout: Layout, reach_s: Floats, step: int, in_s: float) -> tuple[int, float]:
+    """Rather than wait, a unit due at `step` in `in_s` joins the round earlier: where, and by how long."""
+    size, joined, joined_s, back_s = len(layout.phase_s) - 1, step, 0.0, 0.0
+    for back in range(1, size):
+        earlier = (step - back) % size
+        back_s += layout.drive_s[earlier]
+        if reach_s[layout.arc[earlier]] + back_s <= in_s:
+            joined, joined_s = earlier, back_s
+    return joined, joined_s
 
 
 @inlined
@@ -262,10 +280,15 @@ def _headway_s(layout: Layout, state: _State, detour: int, leave_s: float) -> fl
 
 
 @kernel
-def _take(layout: Layout, state: _State, detour: int, now_s: float, max_gap_s: float) -> None:
+def _take(layout: Layout, rules: _Rules, state: _State, detour: int, now_s: float, lot: float) -> None:
     size, here = len(state.entered_s), layout.leave[detour]
     if state.due_s[detour] < np.inf:
-        state.due_s[detour] = now_s + max_gap_s
+        # Deadlines that clash would clash every time, so one that made a unit late moves.
+        is_clash = (
+            layout.delay_s[detour] <= rules.slack_s
+            and _headway_s(layout, state, detour, now_s) > rules.period_s
+        )
+        state.due_s[detour] = now_s + rules.max_gap_s * (1 - _CLASH_SHIFT * lot * is_clash)
     for ahead in range(1, 1 + layout.skipped[detour]):
         step = (here + ahead) % size
         state.skipped_s[step] = skipped_s = now_s + _ahead_s(layout, here, step)

@@ -47,11 +47,11 @@ def circuit_of(design: Design) -> Ints:
     return (design.rounds if isinstance(design, Split) else design).round
 
 
-def tightened(design: SomeDesign, gap_s: float, limit_s: float) -> SomeDesign:
-    """A design that has just left a road for `gap_s`, made to keep within the limit."""
+def tightened(design: SomeDesign, gap_s: float, limit_s: float, attempt: int) -> SomeDesign:
+    """A design that has just left a road for `gap_s`, made to keep within the limit. Each attempt is bolder."""
     if isinstance(design, Split):
-        return replace(design, roaming=tightened(design.roaming, gap_s, limit_s))
-    return replace(design, max_gap_s=design.max_gap_s * max(limit_s / gap_s, 0.7) * 0.98)
+        return replace(design, roaming=tightened(design.roaming, gap_s, limit_s, attempt))
+    return replace(design, max_gap_s=design.max_gap_s * max(limit_s / gap_s, 0.7) * 0.98 * 0.95**attempt)
 
 
 class Tuner:
@@ -187,10 +187,10 @@ class Tuner:
             if len(merits) == _FINALISTS or is_outclassed:
                 break
             design = leader
-            for _ in range(3):
+            for attempt in range(3):
                 trial = self._trial(design, "final")
                 if trial.max_gap_s <= self._limit_s * _GAP_HEADROOM:
                     merits[design] = (2 * self._merit(design, trial) + self._merits[leader]) / 3
                     break
-                design = tightened(design, trial.max_gap_s, self._limit_s * _GAP_HEADROOM)
+                design = tightened(design, trial.max_gap_s, self._limit_s * _GAP_HEADROOM, attempt)
         return max(merits, key=lambda design: merits[design], default=None)
