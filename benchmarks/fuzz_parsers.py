@@ -3,7 +3,7 @@
     python -m benchmarks.fuzz_parsers yaml|sheet|workbook|table|value [libFuzzer options]
 
 An input may be refused with `InputError`. Anything else is a finding, as is a base that changes when saved.
-Keep each finding in tests/brb/test_fuzz_findings.py.
+Keep each finding as a test in tests/brb.
 """
 
 import io

@@ -64,7 +64,10 @@ def staged_files(folder: Path) -> Iterator[Path]:
 
 @contextmanager
 def staged_file(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` once it is written."""
+    """Yield a scratch path that replaces `path` once it is written. A link keeps pointing at the file."""
+    if path.exists() and not path.is_file():
+        raise InputError("this is a folder or a device", "Give the name of a file to write.", file=path)
+    path = path.resolve() if path.is_symlink() else path
     with staged_files(path.parent) as scratch:
         yield scratch / path.name
 

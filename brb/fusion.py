@@ -13,7 +13,7 @@ LOWER, UPPER, BELIEFS = 0, 1, 2
 """The columns of a table of results. A narrower table holds the first one or two alone."""
 
 _MOST_INTERPRETED_ROWS = 5000
-_is_one_off = ContextVar("is_one_off", default=False)
+_interpreted_rows: ContextVar[int | None] = ContextVar("interpreted_rows", default=None)
 
 
 def fuse_rows(
@@ -134,14 +134,17 @@ def compiled_fusion() -> Callable[..., int]:
 
 def fusion_for(row_count: int) -> Callable[..., int]:
     """The routine to run on this many rows."""
-    return fuse_rows if _is_one_off.get() and row_count <= _MOST_INTERPRETED_ROWS else compiled_fusion()
+    if (so_far := _interpreted_rows.get()) is None:
+        return compiled_fusion()
+    _interpreted_rows.set(so_far + row_count)  # many small jobs make a large one
+    return fuse_rows if so_far + row_count <= _MOST_INTERPRETED_ROWS else compiled_fusion()
 
 
 @contextmanager
 def one_off() -> Iterator[None]:
     """Within this, small jobs are interpreted: that is quicker than loading the compiler for one answer."""
-    token = _is_one_off.set(True)
+    token = _interpreted_rows.set(0)
     try:
         yield
     finally:
-        _is_one_off.reset(token)
+        _interpreted_rows.reset(token)

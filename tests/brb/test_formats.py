@@ -2,6 +2,7 @@
 
 import csv
 import errno
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -193,3 +194,24 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch, suffix, failur
     with pytest.raises(type(failure)):
         camera_base().save(path)
     assert {each.name: each.read_text() for each in tmp_path.iterdir()} == {path.name: "old"}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links, pipes and a cap on file size")
+def test_saving_through_a_link_to_a_pipe_and_to_a_full_disk(tmp_path):
+    import resource
+
+    (link := tmp_path / "link.yaml").symlink_to(real := tmp_path / "real.yaml")
+    camera_base().save(link)
+    assert link.is_symlink()
+    os.mkfifo(pipe := tmp_path / "pipe.yaml")
+    with pytest.raises(InputError, match="a device"):
+        camera_base().save(pipe)
+    larger, limits = camera_base("camera_conditions"), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            larger.save(real)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert brb.load(real) == camera_base()
+    assert len(list(tmp_path.iterdir())) == 3

@@ -11,7 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import brb
-from brb.fusion import one_off
+from brb.fusion import fuse_rows, fusion_for, one_off
 from tests.brb.reference import (
     as_peer,
     as_table,
@@ -137,3 +137,9 @@ def test_a_base_that_has_run_can_be_pickled():
     base = camera_base("camera_conditions")
     score = base.score([40, 20, 50, "rain"])
     assert pickle.loads(pickle.dumps(base)).score([40, 20, 50, "rain"]) == score
+
+
+def test_a_one_off_job_that_keeps_going_gets_compiled():
+    with one_off():
+        assert [fusion_for(2000) is fuse_rows for _ in range(4)] == [True, True, False, False]
+    assert fusion_for(1) is not fuse_rows

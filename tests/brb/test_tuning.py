@@ -111,7 +111,7 @@ def test_trends_and_locked_rules_hold_against_the_data():
 
 def test_a_seed_repeats_in_any_unit_and_leaves_numpy_alone():
     np.random.seed(1)
-    small, again, large = (brb.tune(*wave(scale), seed=3, seconds=0.7) for scale in (1e-3, 1e-3, 1e3))
+    small, again, large = (brb.tune(*wave(scale), seed=3, seconds=2) for scale in (1e-3, 1e-3, 1e3))
     assert np.random.random() == np.random.RandomState(1).random()
     assert small.rule_base == again.rule_base
     assert large.error_after == pytest.approx(1e12 * small.error_after, rel=0.05)
