@@ -16,10 +16,10 @@ from scipy.ndimage import gaussian_filter
 from sklearn.decomposition import PCA
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.detect_scenes import DAYLIGHT, LENS_FAULTS, read, write_frames
+from benchmarks.detect_scenes import DAYLIGHT, LENS_FAULTS, read, with_dark_object, write_frames
 from scheduler.detectors import ImageDetector
 
-RATES = (0.05, 0.1, 0.2)
+RATES = (0.01, 0.05, 0.1, 0.2)
 
 
 def baseline_heat(train, test):
@@ -65,12 +65,16 @@ def compare(folder, own, methods, options):
 def light_and_lens(files, methods, options):
     files = files[:80]  # Later a car comes near, and the threshold that allows for it is easy to stay under.
     fresh = files[2::4]
+    changes = {"unchanged": lambda frame, *_: frame} | DAYLIGHT | LENS_FAULTS
+    changes["an object, in noisy dusk"] = lambda frame, *rest: DAYLIGHT["noisy dusk"](
+        with_dark_object(frame), *rest
+    )
     rng, rows = np.random.default_rng(0), {}
     for method in methods:
         detector = ImageDetector.fit(
             [file for file in files if file not in fresh], method=method, **options[method]
         )
-        for name, change in ({"unchanged": lambda frame, *_: frame} | DAYLIGHT | LENS_FAULTS).items():
+        for name, change in changes.items():
             frames = [change(read(file), (at + 1) / len(fresh), rng) for at, file in enumerate(fresh)]
             with TemporaryDirectory() as folder:
                 scores = detector.score(write_frames(Path(folder), frames, "jpg"))

@@ -37,6 +37,15 @@ DAYLIGHT = {
     "sunset colour": lambda frame, far, rng: frame * (1 + far * np.array([0.1, -0.15, -0.35])),
     "side light, ±25%": lambda frame, far, rng: frame * (1 + 0.25 * far * _across(frame)),
 }
+
+
+def with_dark_object(frame):
+    height, width, _ = frame.shape
+    changed = frame.copy()
+    changed[height * 7 // 10 : height * 8 // 10, width // 2 : width * 6 // 10] *= 0.2
+    return changed
+
+
 LENS_FAULTS = {
     "covered, black to white": lambda frame, far, rng: far + _noise(frame, rng),
     "a third to all covered": lambda frame, far, rng: np.where(_across(frame) < 1.4 * far - 0.4, 0.1, frame),

@@ -12,7 +12,7 @@ from brb.arrays import Bools, Floats, Ints
 
 KNOT_SCORES = np.concatenate([np.arange(0, 4, 0.25), np.arange(4, 10.0)])
 
-_TAIL_SIZE = 20
+_TAIL_SIZES = (6, 20)
 _LEAST_STRENGTH = 0.25
 _SCORE_TO_FULL_STRENGTH = 3.0
 
@@ -24,7 +24,7 @@ def find_knots(held_out: Floats, least_step: float = 1e-9) -> Floats:
     """
     falling = np.sort(held_out)[::-1]
     rates = 10.0**-KNOT_SCORES
-    tail_size = max(min(_TAIL_SIZE, len(falling) // 3), 1)
+    tail_size = max(min(int(np.clip(len(falling) // 10, *_TAIL_SIZES)), len(falling) // 3), 1)
     beyond = rates * (len(falling) + 1)
     excess = (falling[:tail_size] - falling[tail_size]).sum()
     # The predictive quantile: unlike the plug-in one, it allows for the error in the tail's scale.

@@ -1,11 +1,10 @@
 """What the three detectors share: their calls, their settings and their model file."""
 
-import zlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Self
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
@@ -107,18 +106,9 @@ class Detector(ABC):
                 raise ValueError("no fit gives this")
             with needing_extra():
                 detector._rehearse()
-        except InputError:
+        except (InputError, PermissionError):
             raise
-        except (
-            ArithmeticError,
-            BadZipFile,
-            EOFError,
-            LookupError,
-            RuntimeError,
-            TypeError,
-            ValueError,
-            zlib.error,
-        ):
+        except Exception:  # noqa: BLE001  The zip and array readers raise a dozen kinds for a damaged file.
             raise InputError("this is not a detector model, or it is damaged", make_one, file=path) from None
         return detector
 

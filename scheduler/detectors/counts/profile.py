@@ -188,7 +188,9 @@ def weekly_spread(smoother: Smoother, profile: Profile) -> Floats:
     is_seen, is_weekend = smoother.by_weekday.any(axis=1), np.arange(7) >= 5
     is_unknown = np.where(is_weekend, ~is_seen[is_weekend].any(), ~is_seen[~is_weekend].any())
     return np.asarray(
-        np.sqrt(profile.variance.weekly + np.repeat(is_unknown, smoother.slots) * profile.mean.weekly.var())
+        np.sqrt(
+            profile.variance.weekly + np.repeat(is_unknown, smoother.slots) * 4 * profile.mean.weekly.var()
+        )
     )
 
 

@@ -29,6 +29,7 @@ MAX_SENSORS = 20_000
 MAX_READINGS = 20_000_000
 MAX_VALUE = 1e15
 
+_TOO_LARGE = (f"a reading is beyond {MAX_VALUE:g}", "Leave a failed reading blank.")
 _PLACE_COLUMNS = ("lon", "lat", "x", "y", "longitude", "latitude", "lng")
 _OFFSET = r"(?i)(?<=:\d\d)(\.\d+)?\s*(?:Z|[+-]\d\d(?::?\d\d)?)$"
 
@@ -52,8 +53,8 @@ class Readings:
     @classmethod
     def of(cls, times: Iterable[Any], sensors: Iterable[str] | str, values: Iterable[float]) -> "Readings":
         """Readings from equally long sequences. Naive times are on the local clock; NaN is a gap."""
-        index, numbers = pd.DatetimeIndex(times), np.array(values, dtype=np.float64)
-        names = np.array([sensors] * len(index) if isinstance(sensors, str) else sensors, dtype=object)
+        index, numbers = pd.DatetimeIndex(times), np.fromiter(values, np.float64)
+        names = np.array([sensors] * len(index) if isinstance(sensors, str) else list(sensors), dtype=object)
         if not len(index) == len(names) == len(numbers) or index.hasnans:
             raise InputError("each reading needs a time, a sensor and a value", "Give all three.")
         return _ordered(names, numbers, _seconds(index), _seconds(index.tz_localize(None)), bool(index.tz))
@@ -102,14 +103,18 @@ def _seconds(times: Any) -> Ints:
     return np.array(pd.DatetimeIndex(times).as_unit("s").asi8)
 
 
-def _ordered(names: Objects, values: Floats, instant_s: Ints, clock_s: Ints, has_zone: bool) -> Readings:
+def _ordered(
+    names: Objects, values: Floats, instant_s: Ints, clock_s: Ints, has_zone: bool, path: Path | None = None
+) -> Readings:
     if (np.abs(values) > MAX_VALUE).any():
-        raise InputError(f"a reading is beyond {MAX_VALUE:g}", "Leave a failed reading blank.")
+        raise InputError(*_TOO_LARGE)
     kept = np.flatnonzero(~np.isnan(values))
     sensor, sensors = pd.factorize(names[kept])
     if len(sensors) > MAX_SENSORS or len(kept) > MAX_READINGS:
         problem = f"{len(kept):,} readings of {len(sensors):,} sensors are too many"
-        raise InputError(problem, f"Split them: the limits are {MAX_READINGS:,} and {MAX_SENSORS:,}.")
+        raise InputError(
+            problem, f"Split them: the limits are {MAX_READINGS:,} and {MAX_SENSORS:,}.", file=path
+        )
     order = np.argsort(instant_s[kept], kind="stable")
     kept = kept[order]
     return Readings(
@@ -165,13 +170,9 @@ def _from_table(
         names = [np.full(len(table), heading, dtype=object) for heading in measures]
     else:
         names = [owners + MEASURE_MARK + heading for heading in measures] if len(measures) > 1 else [owners]
-    readings = _ordered(
-        np.concatenate(names),
-        np.concatenate(list(measures.values())),
-        np.tile(instant_s, len(measures)),
-        np.tile(clock_s, len(measures)),
-        has_zone,
-    )
+    instant_s, clock_s = (np.tile(each, len(measures)) for each in (instant_s, clock_s))
+    values = np.concatenate(list(measures.values()))
+    readings = _ordered(np.concatenate(names), values, instant_s, clock_s, has_zone, table.path)
     positions_m = read_positions(sensors_file) if sensors_file else {}
     if places and owners is not None:
         first = ~pd.Index(owners).duplicated()
@@ -256,7 +257,8 @@ def _measures(table: Table, columns: list[str]) -> dict[str, Floats]:
             problem = f"two columns are named {table.headings[key]!r}"
             raise InputError(problem, "Remove or rename one.", file=table.path)
         else:
-            measures[table.headings[key]] = table.numbers(key)
+            measures[table.headings[key]] = values = table.numbers(key)
+            table.refuse(np.abs(values) > MAX_VALUE, key, *_TOO_LARGE)
     if all(np.isnan(values).all() for values in measures.values()):
         remedy = "Give a time column, then a column of numbers for each sensor."
         raise InputError("no column holds readings", remedy, file=table.path)

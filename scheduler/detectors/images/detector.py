@@ -68,11 +68,11 @@ class ImageDetector(Detector):
         runs = np.array_split(np.arange(len(frames)), max(way.FOLDS, _LEAST_RUNS))
         folds = [np.concatenate(runs[first :: way.FOLDS]) for first in range(way.FOLDS)]
         model, held_out = way.learn(frames, folds, rng, progress, *pretrained)
-        heats, slacks = map(np.array, zip(*(held_out[at] for at in range(len(frames))), strict=True))
+        heats = np.array([held_out[at] for at in range(len(frames))])
         peaks: list[float] = []
         for fold in folds:
             usual = _usual_heat(np.delete(heats, fold, axis=0), way)
-            peaks += [(heats[at] / (usual + slacks[at])).max() for at in fold]
+            peaks += list((heats[fold] / usual).max(axis=(1, 2)))
         rate = rate or _DEFAULT_RATE
         warn_if_thin(len(frames), rate, "frames")
         steps = (_LEAST_HEAT_STEP, *lens.LEAST_STEPS)
@@ -110,8 +110,7 @@ class ImageDetector(Detector):
     def _look(self, frame: Image.Image) -> tuple[dict[str, Any], Floats]:
         model, threshold = self.arrays, -np.log10(self.false_alarm_rate)
         size, lens_size = map(tuple, model["sizes"].tolist())
-        heat, slack = _way(self.method).heat(model, pixels(frame, size))
-        heat = heat / (model["usual_heat"] + slack)
+        heat = _way(self.method).heat(model, pixels(frame, size)) / model["usual_heat"]
         raw = [heat.max(), *lens.signs(frame, lens_size)]
         scores = rarity(raw, model["knots"], np.arange(len(raw))) + np.log10(_ALARM_SHARES)
         heat = heat / np.interp(threshold, KNOT_SCORES, model["knots"][0])

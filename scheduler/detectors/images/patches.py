@@ -16,7 +16,7 @@ _BANK_SIZE = 6000
 _BANK_ROUNDS = 12
 _SKETCH_WIDTH = 64
 _BRIGHTNESS, _DARK = 0.45, 0.01
-_SLACK_SHARE = 0.01
+_LEAST_USUAL_HEAT = 0.01
 _TWIN_SHARE = 0.03
 
 
@@ -28,7 +28,7 @@ def working_size(size: Size) -> Size:
 
 def learn(
     frames: list[Pixels], folds: list[Ints], rng: np.random.Generator, progress: Progress, weights: Arrays
-) -> tuple[Arrays, dict[int, tuple[Pixels, float]]]:
+) -> tuple[Arrays, dict[int, Pixels]]:
     """The model, and for each frame what `heat` gives without the patches of the frame's fold."""
     found = []
     for done, frame in enumerate(frames):
@@ -37,24 +37,23 @@ def learn(
     patches = np.reshape(found, (-1, found[0].shape[-1]))
     chosen = _spread_out(patches, rng)
     bank, source = patches[chosen], chosen * len(frames) // len(patches)
-    slack = _SLACK_SHARE * float(np.sqrt(bank.var(axis=0).sum())) + 1e-6
+    spread = np.array(np.sqrt(bank.var(axis=0).sum()) + 1e-6)
     held_out, twins = {}, _likeliest_twins(patches.reshape(len(frames), -1))
     for done, fold in enumerate(folds):
         progress("Setting the threshold on held-out frames", done / len(folds))
         for at in fold:
             is_barred = np.isin(source, [*fold, *twins[at]])
-            held_out[at] = _distances(found[at], bank, is_barred), slack
-    return weights | {"bank": bank, "slack": np.array(slack)}, held_out
+            held_out[at] = _distances(found[at], bank, is_barred) / spread
+    return weights | {"bank": bank, "spread": spread}, held_out
 
 
-def heat(model: Arrays, frame: Pixels) -> tuple[Pixels, float]:
-    """The distance at each patch, and how much of it to forgive."""
+def heat(model: Arrays, frame: Pixels) -> Pixels:
     weights = {name: model[name] for name in resnet.PARTS}
-    return _distances(_features(weights, frame), model["bank"]), float(model["slack"])
+    return np.asarray(_distances(_features(weights, frame), model["bank"]) / model["spread"])
 
 
 def usual_heat(often: Pixels) -> Pixels:
-    return np.asarray(gaussian_filter(often, 1, mode="nearest"))
+    return np.asarray(gaussian_filter(often, 1, mode="nearest") + _LEAST_USUAL_HEAT)
 
 
 def _features(weights: Arrays, frame: Pixels) -> Pixels:

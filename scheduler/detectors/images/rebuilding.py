@@ -16,7 +16,7 @@ _AREAS_PX = (32 * 32, 160 * 120)
 _LATENT_REACH = 3.0
 _SMOOTHING_PX, _SPOT_PX = 1.5, 8.0
 _GREY_LEVEL = 1 / 255
-_SLACK_FOR_LIGHT = 0.04
+_SLACK_FOR_LIGHT = 0.08
 
 
 def working_size(size: Size) -> Size:
@@ -25,7 +25,7 @@ def working_size(size: Size) -> Size:
 
 def learn(
     frames: list[Pixels], folds: list[Ints], rng: np.random.Generator, progress: Progress
-) -> tuple[Arrays, dict[int, tuple[Pixels, float]]]:
+) -> tuple[Arrays, dict[int, Pixels]]:
     """The model, and for each frame what `heat` gives under a model that never saw the frame's fold."""
     from scheduler.detectors.images.training import train
 
@@ -54,21 +54,21 @@ def learn(
     return model_of(every), held_out
 
 
-def heat(model: Arrays, frame: Pixels) -> tuple[Pixels, float]:
-    """The error at each pixel, and how much error to forgive: relighting is never exact."""
+def heat(model: Arrays, frame: Pixels) -> Pixels:
     return _heat(model, *relit(frame, model["reference"]))
 
 
 def usual_heat(often: Pixels) -> Pixels:
     """A restless spot is forgiven only in part, or nothing in a busy lane would ever show."""
     around = gaussian_filter(often, _SPOT_PX, mode="nearest")
-    return np.asarray(np.sqrt(around * np.median(around)))
+    return np.asarray(np.sqrt(around * np.median(around)) + _GREY_LEVEL)
 
 
-def _heat(model: Arrays, frame: Pixels, light_change: float) -> tuple[Pixels, float]:
+def _heat(model: Arrays, frame: Pixels, light_change: float) -> Pixels:
     departure = (frame - model["mean"]) / model["spread"]
     latent = vae.encode(model, departure[None])[0].clip(-_LATENT_REACH, _LATENT_REACH)
     error = (departure - vae.decode(model, latent, *frame.shape[:2])[0]) * model["spread"]
     # Signed errors are averaged first, so that noise and swaying leaves cancel and objects do not.
     error = np.sqrt((gaussian_filter(error, 0.7, axes=(0, 1)) ** 2).mean(axis=2))
-    return gaussian_filter(error, _SMOOTHING_PX), _GREY_LEVEL + _SLACK_FOR_LIGHT * light_change
+    # Relighting is never exact, and brings up the noise of a dark frame.
+    return np.asarray(gaussian_filter(error, _SMOOTHING_PX) - _SLACK_FOR_LIGHT * light_change).clip(0)

@@ -1,4 +1,4 @@
-"""Trains the VAE on the evidence lower bound."""
+"""Trains the VAE on the evidence lower bound, with free bits."""
 
 from typing import Any
 
@@ -13,6 +13,8 @@ from scheduler.detectors.images import vae
 from scheduler.detectors.images.frames import Pixels
 
 _STEPS, _BATCH, _RATE = 300, 8, 0.04
+_FREE_NATS = 1.0
+"""What each latent may hold at no cost. Without it, they can all collapse onto the prior."""
 _PIXELS_A_SAMPLE = 16
 """Neighbouring pixels err together, so the likelihood counts a square of them as one."""
 
@@ -37,6 +39,7 @@ def _loss(weights: Arrays, rows: Any, noise: Any, departures: Any) -> Any:
     mean, log_variance = vae.encode(weights, batch)
     log_variance = -jax.nn.softplus(-log_variance)  # never wider than the prior, so it cannot overflow
     rebuilt = vae.decode(weights, mean + jnp.exp(log_variance / 2) * noise, *batch.shape[1:3])
-    divergence = (mean**2 + jnp.exp(log_variance) - log_variance - 1).sum(axis=1).mean() / 2
+    divergence = (mean**2 + jnp.exp(log_variance) - log_variance - 1).mean(axis=0) / 2
+    divergence = jnp.maximum(divergence, _FREE_NATS).sum()
     samples = batch[0, :, :, 0].size / _PIXELS_A_SAMPLE
     return jnp.log(((rebuilt - batch) ** 2).mean() + 1e-4) / 2 + divergence / samples

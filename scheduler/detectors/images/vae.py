@@ -47,7 +47,8 @@ def _layer(weights: Arrays, name: str, values: Any) -> Any:
 
 
 def _relu(values: Any) -> Any:
-    return values * (values > 0)
+    """Leaky, since a unit that dies early can lose a small moving part for good."""
+    return 0.6 * values + 0.4 * abs(values)
 
 
 def _gathered(values: Any, side: int) -> Any:

@@ -86,9 +86,9 @@ class SoundDetector(Detector):
         rarities, rise_db, band = map(np.concatenate, zip(*parts, strict=True))
         in_window = self._among(rarities, 1)
         in_file = self._among(rarities, len(rarities) / self.arrays["window_frames"])
-        peak, threshold = int(in_file.argmax()), -np.log10(self.false_alarm_rate)
+        peak, threshold = int(in_file.max(axis=1).argmax()), -np.log10(self.false_alarm_rate)
         finding = {
-            "score": in_file[peak],
+            "score": in_file[peak].max(),
             "start_s": np.nan,
             "end_s": np.nan,
             "events": "",
@@ -119,10 +119,10 @@ class SoundDetector(Detector):
         return rarity(raw, self.arrays["knots"], np.arange(raw.shape[1]))
 
     def _among(self, rarities: Floats, windows: float) -> Floats:
-        """Each frame's score in a recording of so many windows: each is another chance of a false alarm."""
+        """The scores in a recording of so many windows: each is another chance of a false alarm."""
         chances = windows / np.array(alarm_shares(self.method))
         scores = -np.log10(-np.expm1(chances * np.log1p(-(10.0 ** -np.clip(rarities, 1e-9, 100)))))
-        return np.asarray((scores + np.maximum(rarities - 100, 0)).max(axis=1))
+        return np.asarray(scores + np.maximum(rarities - 100, 0))
 
     def _with_model_bands(self, block: Block) -> Block:
         """Bands that the recording's rate cannot hold are foretold from the others."""
@@ -176,6 +176,7 @@ def _windows(lengths: Ints) -> Ints:
 
 def _events(is_alert: Bools, is_raised: Bools) -> list[tuple[int, int]]:
     """The runs of raised frames, joined over short gaps, that hold an alerting frame."""
-    is_raised = is_raised | is_alert
+    # A background that is a little unusual, but raises no alert, must not stretch a sudden event.
+    is_raised, is_alert = (is_raised & is_alert.any(axis=0) | is_alert).any(axis=1), is_alert.any(axis=1)
     runs, _ = label(maximum_filter1d(is_raised, _EVENT_GAP_FRAMES))
     return [(run.start, run.stop) for (run,) in find_objects(runs * is_raised) if is_alert[run].any()]
