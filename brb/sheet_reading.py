@@ -121,7 +121,7 @@ class _Reader:
                 section = _Section(filled[0])
                 if self.sections.setdefault(folded(title[0]), section) is not section:
                     self.fail("duplicate", filled[0], f"{title[0][:80]} comes twice", "Join the two tables.")
-            elif section and filled:
+            elif section and len(filled) > (0 if section.rows else 1):  # a remark may stand above a header
                 section.rows.append(row)
 
     def records(self, kind: str, fed: tuple[str, ...]) -> list[dict[str, _Cell]]:

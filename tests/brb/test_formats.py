@@ -92,7 +92,10 @@ def test_a_csv_file_saved_in_a_european_spreadsheet(tmp_path):
     base = replace(camera_base(), comments=())
     base.save(path := tmp_path / "rules.csv")
     rows = [";".join(row).replace(".", ",") for row in csv.reader(path.read_text("utf-8-sig").splitlines())]
-    path.write_text("\r\n".join(["Our rules, May", "", *rows, ";;;"]).replace(";0,95;", ";95%;"), "utf-8")
+    path.write_text(
+        "\r\n".join(["Our rules, May", "", rows[0], "Draft", *rows[1:], ";;;"]).replace(";0,95;", ";95%;"),
+        "utf-8",
+    )
     assert brb.load(path) == base
 
 
