@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 
 import brb
 from brb.tuning.restraints import broken_trends
-from scheduler.data.make_camera_samples import NOISE, PATH, true_quality
+from scheduler.data.make_camera_samples import NOISE, PATH, random_views, true_quality
 from tests.brb.reference import camera_base
 
 
@@ -44,6 +44,25 @@ def fit_rivals(x, y, seed):
     return fitted | {"k-means": lambda rows: means[clusters.predict(rows)]}
 
 
+def tune_good_bases(base, options):
+    """The base is the truth itself, or nearly so: tuning on noisy ratings must not spoil it."""
+    for label, bias in {"the truth": 0, "within 0.02 of the truth": 0.02}.items():
+        changes = []
+        for seed in range(options.repeats):
+            random = np.random.default_rng(seed)
+            x = random_views(random, 2240)
+            truth = base.score(x) * (1 - bias)
+            ratings = truth[:240] + random.normal(0, NOISE, 240)
+            tuned = brb.tune(base, x[:240], ratings, seed=seed, seconds=options.seconds).rule_base
+            before, after = (np.mean((each.score(x[240:]) - truth[240:]) ** 2) for each in (base, tuned))
+            changes.append((after > before, after < before, after - before, bool(broken_trends(tuned))))
+        worse, better, change, broken = np.sum(changes, axis=0)
+        print(
+            f"A base that is {label}: true error rose {worse:.0f} times and fell {better:.0f} times, "
+            f"by {change / options.repeats:+.1e} on average; {broken:.0f} broke a trend."
+        )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", help="not needed: the samples are bundled")
@@ -67,6 +86,7 @@ def main():
         (noisy, true), spread = np.mean(runs, axis=0), np.std(runs, axis=0)[0] / options.repeats**0.5
         print(f"{name:<22}{noisy:>10.5f}{spread:>10.5f}{true:>12.5f}")
     print(f"{broken} of {options.repeats} tuned bases break a trend.")
+    tune_good_bases(base, options)
 
 
 if __name__ == "__main__":

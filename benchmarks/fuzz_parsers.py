@@ -65,7 +65,11 @@ TARGETS = {
     "yaml": (try_rule_file, "input.yaml", (FIXTURES / "rules.yaml").read_bytes()),
     "sheet": (try_rule_file, "input.csv", (FIXTURES / "rules.csv").read_bytes()),
     "workbook": (try_workbook, "input.xlsx", WORKBOOK.read(SHEET_PART)),
-    "table": (try_table, "input.csv", b'Title\nspeed;signals;water;x\n1.234,5;yes;5%;"=a"\n1..2;no;dry:1;\n'),
+    "table": (
+        try_table,
+        "input.csv",
+        b'Title\nspeed;signals;water;x;x_6;x\n1.234,5;yes;5%;"=a"\n1..2;no;dry:1;\n',
+    ),
     "value": (try_value, "input.txt", b"slow:0.5|fast:25%\nyes..no\n1,5..3e1"),
 }
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -26,7 +25,7 @@ _LEAST_DIP = 0.05
 
 def check(rules: RuleBase | Mapping[str, Any] | str | PathLike[str]) -> list[Problem]:
     """Every problem of a base, a document or a file, errors first. Only an unreadable file raises."""
-    locate, problems = None, []
+    locate, problems = None, list[Problem]()
     if isinstance(rules, RuleBase):
         base, errors = rules, list[Problem]()
     elif isinstance(rules, Mapping):
@@ -76,8 +75,8 @@ def _gaps(base: RuleBase, faulty: set[str | int]) -> Iterator[Problem]:
             len(sample),
         )
     remedy = "Add a rule, or the answer there is that nothing is known."
-    for terms in islice(gaps, _MOST_GAPS_LISTED):
-        problem = f"there is a gap: no rule covers the case that {base.describe_conditions(terms.tolist())}"
+    for gap in gaps[:_MOST_GAPS_LISTED].tolist():
+        problem = f"there is a gap: no rule covers the case that {base.describe_conditions(gap)}"
         yield Problem("gap", problem, remedy, ("rules",), "warning")
     if len(gaps) > _MOST_GAPS_LISTED:
         problem = f"there are more gaps: {len(gaps):,} of the {tried:,} combinations of terms that were tried"

@@ -194,7 +194,9 @@ def read_table(
         key = column_key(heading) or f"column_{position}"
         if key in by_key and key in keys and not allow_repeats:
             raise InputError(f"two columns are named {heading!r}", "Remove or rename one.", file=path)
-        by_key[f"{key}_{position}" if key in by_key else key] = _unguarded(heading)
+        while key in by_key:
+            key = f"{key}_{position}"
+        by_key[key] = _unguarded(heading)
     return Table(path, body.iloc[:, : last_named + 1].set_axis(list(by_key), axis=1), by_key, separator)
 
 

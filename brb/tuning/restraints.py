@@ -64,7 +64,7 @@ class Pull:
         self.origin = np.concatenate([scales * centre, alike @ space.start])
 
     def residuals(self, population: Floats) -> Floats:
-        return np.asarray(self.matrix @ population.T).T - self.origin
+        return np.asarray((self.matrix @ population.T).T - self.origin)
 
 
 class Trends:

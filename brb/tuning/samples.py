@@ -57,7 +57,9 @@ def _targets(base: RuleBase, y: Any) -> Floats:
     if column.high is not None:
         refuse(column.high > targets, "a target cannot be a range", "Give a number or a grade.")
     if column.degrees is not None:
-        refuse(column.degrees.any(axis=1), "a target cannot be a mix of grades", "Give a number or a grade.")
+        refuse(
+            column.degrees.sum(axis=1) > 0, "a target cannot be a mix of grades", "Give a number or a grade."
+        )
     worst, best = base.utility_range
     is_far = np.abs(targets - (worst + best) / 2) > 1.5 * (best - worst)
     refuse(

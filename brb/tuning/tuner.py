@@ -197,7 +197,7 @@ class _Run:
 
     def _is_clearly_better(self) -> bool:
         gains = self.given_errors[: self.held_out_errors.size] - self.held_out_errors
-        return (
+        return bool(
             gains.size > 1
             and gains.mean() > _LEAST_STANDARD_ERRORS * gains.std(ddof=1) / gains.size**0.5 + 1e-14
         )

@@ -70,3 +70,8 @@ def test_written_text_never_runs_as_a_formula_and_reads_back(tmp_path):
     assert path.read_text() == "n,m\n" + csv_lines([texts], [["1"] * len(texts)])
     assert pd.read_csv(path)["n"].tolist() == ["'=1+1", "-2", "'-a", "'@b", 'c,"d"', "'+1+1"]
     assert read_table(path).text("n").tolist() == texts
+
+
+def test_a_repeated_heading_keeps_its_column_whatever_the_others_are_called(tmp_path):
+    """Found by fuzzing: the second `a` took the key of `a_3`."""
+    assert list(table_of(tmp_path, "a,a_3,a\n1,2,3").headings.values()) == ["a", "a_3", "a"]
