@@ -136,7 +136,9 @@ def score_images(
         if heat_maps.resolve().is_relative_to(frames.resolve()):
             remedy = "Give --heat-maps a folder outside it."
             raise InputError("the heat maps would be mixed with the frames", remedy, file=frames)
-        options["on_heat"] = lambda name, *drawn: draw_heat_map(*drawn, heat_maps / f"{name}.heat.jpg")
+        options["on_heat"] = lambda name, frame, heat: draw_heat_map(
+            frame, heat, heat_maps / f"{name}.heat.jpg"
+        )
     _report(_score(detector, frames, false_alarm_rate, sensor=sensor, **options), out, as_json)
 
 

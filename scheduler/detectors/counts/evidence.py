@@ -39,7 +39,8 @@ def find_companions(sensor: Ints, time_s: Ints, z: Floats, count: int) -> Ints:
     """Neighbours for sensors that have no positions: those whose departures rise and fall together."""
     companions = np.full((count, MAX_NEIGHBOURS), -1)
     if count <= MOST_COMPARED:
-        sensor, time_s, z = (each[-_READINGS_COMPARED:] for each in (sensor, time_s, z))
+        recent = slice(-_READINGS_COMPARED, None)
+        sensor, time_s, z = sensor[recent], time_s[recent], z[recent]
         moment = np.unique(time_s, return_inverse=True)[1]
         table = csr_array((z.clip(-_SHIFT_Z, _SHIFT_Z), (moment, sensor)), (moment[-1] + 1, count))
         products = (table.T @ table).toarray()

@@ -134,7 +134,7 @@ class Sampler:
         size, total, squares = (
             np.bincount(self.path, weights, self.count) for weights in (None, self.values, self.values**2)
         )
-        weight = size + _MEAN_WEIGHT
+        weight: Floats = np.add(size, _MEAN_WEIGHT)
         rate = _VARIANCE_RATE + (squares - total**2 / weight) / 2
         return total / weight, weight, _VARIANCE_SHAPE + size / 2, rate
 
@@ -149,7 +149,7 @@ class Sampler:
 
     def _transition_prior(self) -> Floats:
         shared = (1 - self.stickiness) * self.popularity
-        return self.concentration * (shared + self.stickiness * np.eye(self.count)) + _TINY
+        return np.asarray(self.concentration * (shared + self.stickiness * np.eye(self.count)) + _TINY)
 
     def _draw_transitions(self) -> Floats:
         """Draw the Chinese restaurant franchise's tables, then the hyperparameters, then the matrix."""
@@ -167,7 +167,7 @@ class Sampler:
             self.concentration, moves.sum(axis=1), tables.sum(), _CONCENTRATION_SHAPE, _CONCENTRATION_RATE
         )
         self.top_concentration = self._draw_concentration(
-            self.top_concentration, dishes.sum(keepdims=True), np.count_nonzero(dishes), _TOP_SHAPE, _TOP_RATE
+            self.top_concentration, dishes.sum(keepdims=True), (dishes > 0).sum(), _TOP_SHAPE, _TOP_RATE
         )
         self.stickiness = rng.beta(_STICKY + overrides.sum(), _UNSTICKY + dishes.sum())
         self.popularity = self._draw_shares(self.top_concentration / self.count + dishes)

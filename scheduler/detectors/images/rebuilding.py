@@ -45,7 +45,7 @@ def learn(
             "reference": reference,
         }
 
-    held_out = {}
+    held_out: dict[int, Pixels] = {}
     for done, fold in enumerate(folds):
         progress("Setting the threshold on held-out frames", done / len(folds))
         model = model_of(np.delete(every, fold))

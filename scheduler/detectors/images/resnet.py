@@ -69,7 +69,7 @@ def features(weights: Arrays, pictures: Any) -> Any:
         padding = [(len(weights[name]) // 2,) * 2] * 2
         layout = ("NHWC", "HWIO", "NHWC")
         summed = jax.lax.conv_general_dilated(
-            values, weights[name], (stride,) * 2, padding, None, None, layout
+            values, jnp.asarray(weights[name]), (stride,) * 2, padding, None, None, layout
         )
         return summed + weights[f"{name}.bias"]
 

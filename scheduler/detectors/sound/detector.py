@@ -47,7 +47,8 @@ class SoundDetector(Detector):
         bands = min(block.levels_db.shape[1] for block in blocks)
         blocks = [block._replace(levels_db=block.levels_db[:, :bands]) for block in blocks]
         pieces = [Frames.of(block).part(block.own) for block in blocks]
-        frames = Frames(*(np.concatenate(views, dtype=np.float32) for views in zip(*pieces, strict=True)))
+        joined: list[Any] = [np.concatenate(views, dtype=np.float32) for views in zip(*pieces, strict=True)]
+        frames = Frames(*joined)
         windows = _windows(np.array([len(piece.rise_db) for piece in pieces]))
         held_out, every_frame = [], np.arange(len(frames.rise_db))
         for fold, own in enumerate(np.array_split(windows, _FOLDS)):
@@ -85,7 +86,7 @@ class SoundDetector(Detector):
             logging.getLogger("brb").warning(message, path)
         rarities, rise_db, band = map(np.concatenate, zip(*parts, strict=True))
         in_window = self._among(rarities, 1)
-        in_file = self._among(rarities, len(rarities) / self.arrays["window_frames"])
+        in_file = self._among(rarities, len(rarities) / float(self.arrays["window_frames"]))
         peak, threshold = int(in_file.max(axis=1).argmax()), -np.log10(self.false_alarm_rate)
         finding = {
             "score": in_file[peak].max(),
@@ -177,6 +178,6 @@ def _windows(lengths: Ints) -> Ints:
 def _events(is_alert: Bools, is_raised: Bools) -> list[tuple[int, int]]:
     """The runs of raised frames, joined over short gaps, that hold an alerting frame."""
     # A background that is a little unusual, but raises no alert, must not stretch a sudden event.
-    is_raised, is_alert = (is_raised & is_alert.any(axis=0) | is_alert).any(axis=1), is_alert.any(axis=1)
-    runs, _ = label(maximum_filter1d(is_raised, _EVENT_GAP_FRAMES))
-    return [(run.start, run.stop) for (run,) in find_objects(runs * is_raised) if is_alert[run].any()]
+    in_event = (is_raised & is_alert.any(axis=0) | is_alert).any(axis=1)
+    runs, _ = label(maximum_filter1d(in_event, _EVENT_GAP_FRAMES))
+    return [(run.start, run.stop) for (run,) in find_objects(runs * in_event) if is_alert[run].any()]

@@ -76,7 +76,7 @@ def frame_scores(model: Arrays, method: str, frames: Frames) -> Floats:
 
 def _log_surprise(model: Arrays, rise: Floats) -> Floats:
     # Half a unit a band is the surprise of any ordinary draw. Without it, quiet frames are magnified.
-    return np.log(mixture.surprise(model, rise) + rise.shape[1] / 2)
+    return np.asarray(np.log(mixture.surprise(model, rise) + rise.shape[1] / 2))
 
 
 def _smoothed(values: Floats) -> Floats:
