@@ -34,7 +34,8 @@ class Issuer:
 
     def routes(self, drivers: Drivers, positions: Sequence[Position]) -> tuple[Route, ...]:
         """A route from each position to that unit's depot."""
-        network, drawn = self.network, {}
+        network = self.network
+        drawn: dict[int, _Driving] = {}
         walks = [walk_from(network, position) for position in positions]
         for zone, driver in drivers.items():
             units = zone.units.tolist()

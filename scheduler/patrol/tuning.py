@@ -48,7 +48,7 @@ def circuit_of(design: Design) -> Ints:
 
 
 def tightened(design: SomeDesign, gap_s: float, limit_s: float, attempt: int) -> SomeDesign:
-    """A design that has just left a road for `gap_s`, made to keep within the limit. Each attempt is bolder."""
+    """A design that has just left a road for `gap_s`, made to keep the limit. Each attempt is bolder."""
     if isinstance(design, Split):
         return replace(design, roaming=tightened(design.roaming, gap_s, limit_s, attempt))
     return replace(design, max_gap_s=design.max_gap_s * max(limit_s / gap_s, 0.7) * 0.98 * 0.95**attempt)

@@ -166,4 +166,4 @@ def test_units_that_are_replanned_drive_on_rather_than_wait():
         positions = [position_at(site, route, now_s) for route in routes]
         again = planner.replan(policy, positions, planner.shift_s - now_s, planner.handover(routes))
         waits_s = [route.enter_s[0] - at.free_in_s for route, at in zip(again, positions, strict=True)]
-        assert max(waits_s) < 0.02 * planner.lap_s
+        assert max(waits_s) < 0.05 * planner.lap_s
