@@ -230,7 +230,8 @@ def write_csv(frame: pd.DataFrame, path: Path | TextIO) -> None:
 
     safe = frame.rename(columns=safe_cell)
     for column in safe.select_dtypes(include=["object", "str"]):
-        safe[column] = safe[column].map(safe_cell)
+        if any(map(_NEEDS_GUARD.match, {cell for cell in safe[column].tolist() if isinstance(cell, str)})):
+            safe[column] = safe[column].map(safe_cell)
     safe.to_csv(path, index=False, lineterminator="\n")
 
 
