@@ -246,6 +246,32 @@ def test_metres_on_a_plan_make_a_local_site(imported):
     assert "the site's are local" in imported.refusal(cameras=listing("lon,lat", "{lon},{lat}"))
 
 
+@pytest.mark.parametrize("slip", [(3.7001, 40.4101), (-3.7001, -40.4101), (40.4101, -3.7001)])
+def test_one_slip_does_not_turn_degrees_into_a_plan(imported, slip):
+    found = imported(cameras=listing("X,Y", "{lon},{lat}", [*SPOTS, slip]))
+    assert positions(imported) == pytest.approx(np.array(SPOTS))
+    assert [(row["place"], "perhaps" in row["detail"]) for row in found["left_out"]] == [("row 6", True)]
+
+
+def test_a_list_may_straddle_the_date_line(imported):
+    imported(roads='wkt\n"LINESTRING (179.9991 -16.8011, -179.9991 -16.8011)"')
+    imported(cameras="X,Y\n179.9991,-16.8012\n-179.9991,-16.8012")
+    site = load_site(imported.site)
+    across_m = 0.0018 * 111_320 * np.cos(np.radians(16.8))
+    assert site.roads.length_m[0] == pytest.approx(across_m, rel=0.001)
+    assert site.cameras[1].x_m - site.cameras[0].x_m == pytest.approx(across_m, rel=0.001)
+
+
+def test_crs_overrules_the_guess_of_a_plan(imported):
+    imported("--crs", "EPSG:4326", cameras="x,y\n24.9,60.2\n25,60.2")
+    assert positions(imported).tolist() == [[24.9, 60.2], [25, 60.2]]
+
+
+def test_a_plan_measured_in_centimetres_is_still_a_plan(imported):
+    imported(cameras="x,y\n1.25,3.55\n18.75,3.55\n9.15,14.05")
+    assert load_site(imported.site).projection.is_local
+
+
 def test_names_stay_text(imported):
     outcome = imported.attempt(cameras='id,name,lon,lat\na,=cmd(),-3.7,40.4\n"[red]\x1b[2J",x,,')
     assert "\x1b" not in outcome.out

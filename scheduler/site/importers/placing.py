@@ -21,6 +21,7 @@ FAR_M = 25_000
 OTHER_CITY_M = 100_000
 
 _LARGEST_PLAN_M = 20_000
+_WIDEST_CITY_DEG = 5
 _EARTH_RADIUS_M = 6_371_000
 _SLIPS: dict[str, Callable[[Floats], Floats]] = {
     "its longitude has the wrong sign": lambda points: points * (-1, 1),
@@ -125,9 +126,8 @@ def _crs_of(intake: Intake, draft: Draft, reading: Reading, points: Floats) -> s
         return given
     if site_crs == LOCAL:
         return LOCAL
-    is_undecided = not draft.is_placed
-    is_coarse = np.allclose(points, points.round(1), rtol=0) or np.median(np.ptp(points, axis=0)) > 20
-    if could_be_degrees and not (is_undecided and is_coarse):
+    is_undecided = not draft.is_placed and not given
+    if could_be_degrees and not (is_undecided and _look_like_a_plan(points)):
         return LON_LAT
     if is_undecided and not reading.is_lon_lat and np.median(np.abs(points).max(axis=1)) < _LARGEST_PLAN_M:
         intake.found.notes.append("The coordinates were taken for metres on a plan. If not, give --crs.")
@@ -137,6 +137,12 @@ def _crs_of(intake: Intake, draft: Draft, reading: Reading, points: Floats) -> s
     crs, name = crs_that_fits(points, draft.shapes(), path, reading.is_lon_lat)
     intake.found.notes.append(f"The coordinates were read as {crs} ({name}), which puts them on the site.")
     return crs
+
+
+def _look_like_a_plan(points: Floats) -> bool:
+    """Too round or too spread out for a city in degrees. A few slips, or the date line, change nothing."""
+    apart = np.abs((points - _middle(points) + 180) % 360 - 180).max(axis=1)
+    return bool(np.allclose(points, points.round(1), rtol=0) or np.median(apart) > _WIDEST_CITY_DEG)
 
 
 def _is_swapped(intake: Intake, draft: Draft, reading: Reading, points: Floats, crs: str) -> bool:
