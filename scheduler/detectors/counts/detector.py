@@ -163,7 +163,7 @@ def _rows_by_sensor(readings: Readings) -> list[Ints]:
 
 
 def _usual_step_s(instant_s: Ints) -> float:
-    steps_s: Ints = np.diff(np.unique(instant_s))
+    steps_s = np.diff(np.unique(instant_s)).astype(np.float64)
     return float(np.median(steps_s)) if len(steps_s) else 1.0
 
 
