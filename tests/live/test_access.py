@@ -83,17 +83,17 @@ def test_no_answer_holds_the_seed(desk):
 
 def test_the_first_link_works_once_and_makes_an_admin(desk):
     voided, code = (desk.room.accounts.first_invitation("test") for _ in range(2))
-    joining = {"name": "Väinö", "password": PASSWORD}
+    joining = {"name": "Pääte-1", "password": PASSWORD}
     refusal(desk.stranger.post("join", json={"code": voided, **joining}), 401)
     refusal(desk.client(code).get("plan"), 401)
     assert "at least 10" in refusal(desk.stranger.post("join", json={"code": code, "password": "short"}), 422)
     assert ok(desk.stranger.post("join", json={"code": code, **joining}))["role"] == "admin"
     assert "has been used" in refusal(desk.stranger.post("join", json={"code": code, **joining}), 401)
     assert desk.room.accounts.first_invitation("test") is None
-    assert "only admin" in refusal(desk.admin.delete("users/Väinö"), 409)
-    assert "only admin" in refusal(desk.admin.put("users/Väinö/role", json={"role": "viewer"}), 409)
-    for spelling in ("VÄINÖ", " väinö ", "Va\u0308ino\u0308"):
-        assert ok(log_in(desk, spelling))["name"] == "Väinö"
+    assert "only admin" in refusal(desk.admin.delete("users/Pääte-1"), 409)
+    assert "only admin" in refusal(desk.admin.put("users/Pääte-1/role", json={"role": "viewer"}), 409)
+    for spelling in ("PÄÄTE-1", " pääte-1 ", "Pa\u0308a\u0308te-1"):
+        assert ok(log_in(desk, spelling))["name"] == "Pääte-1"
 
 
 def test_no_secret_is_stored(desk):
@@ -112,16 +112,16 @@ def test_a_password_typed_as_a_name_never_reaches_the_disk(desk):
 
 
 def test_a_change_of_access_counts_at_once(desk):
-    user = desk.new_user("Eero", Role.OPERATOR)
+    user = desk.new_user("desk-2", Role.OPERATOR)
     ok(user.get("plan/routes"))
-    ok(desk.admin.put("users/eero/role", json={"role": "viewer"}))
+    ok(desk.admin.put("users/DESK-2/role", json={"role": "viewer"}))
     refusal(user.get("plan/routes"), 403)
-    code = ok(desk.admin.post("users/Eero/reset"))["code"]
+    code = ok(desk.admin.post("users/desk-2/reset"))["code"]
     refusal(user.get("me"), 401)
-    refusal(log_in(desk, "Eero"), 401)
+    refusal(log_in(desk, "desk-2"), 401)
     user = desk.client(ok(desk.stranger.post("join", json={"code": code, "password": PASSWORD}))["token"])
-    assert ok(user.get("me")) == {"name": "Eero", "role": "viewer"}
-    ok(desk.admin.delete("users/Eero"))
+    assert ok(user.get("me")) == {"name": "desk-2", "role": "viewer"}
+    ok(desk.admin.delete("users/desk-2"))
     refusal(user.get("me"), 401)
     program = desk.client(ok(desk.admin.post("tokens", json={"name": "wall", "role": "viewer"}))["token"])
     ok(program.get("me"))
@@ -130,15 +130,15 @@ def test_a_change_of_access_counts_at_once(desk):
 
 
 def test_sessions_end(desk, monkeypatch):
-    here = desk.new_user("Liisa")
-    elsewhere = desk.client(ok(log_in(desk, "Liisa"))["token"])
+    here = desk.new_user("editor-1")
+    elsewhere = desk.client(ok(log_in(desk, "editor-1"))["token"])
     refusal(here.post("password", json={"old": "wrong", "new": "another password"}), 422)
     ok(here.post("password", json={"old": PASSWORD, "new": "another password"}))
     refusal(elsewhere.get("me"), 401)
     ok(here.post("logout"))
     refusal(here.get("me"), 401)
     monkeypatch.setattr(accounts, "SESSION_S", -1)
-    refusal(desk.client(ok(log_in(desk, "Liisa", "another password"))["token"]).get("me"), 401)
+    refusal(desk.client(ok(log_in(desk, "editor-1", "another password"))["token"]).get("me"), 401)
 
 
 @pytest.mark.parametrize("name", ["(scheduler)", "a/b", "<b>", " ", "=1+1", "x" * 65, "OPERATOR"])
@@ -147,13 +147,13 @@ def test_a_name_is_plain_and_free(desk, name):
 
 
 def test_attempts_are_limited(desk):
-    desk.new_user("Otto")
-    wrong = [refusal(log_in(desk, name, "guess"), 401) for name in ["Nobody", *["Otto"] * 5]]
+    desk.new_user("desk-3")
+    wrong = [refusal(log_in(desk, name, "guess"), 401) for name in ["Nobody", *["desk-3"] * 5]]
     assert len(set(wrong)) == 1
     assert re.search(r"Try again in \d+ seconds", refusal(log_in(desk, "OTTO"), 429))
-    ok(log_in(desk, "Otto", address="127.0.0.2"))
+    ok(log_in(desk, "desk-3", address="127.0.0.2"))
     desk.room.store.write("UPDATE login_attempts SET time = ?", time.time() - accounts.ATTEMPT_WINDOW_S - 1)
-    ok(log_in(desk, "Otto"))
+    ok(log_in(desk, "desk-3"))
 
 
 def test_attempts_are_limited_across_addresses_and_across_names(desk):

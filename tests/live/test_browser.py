@@ -97,12 +97,12 @@ def click_map(page, x_m, y_m):
 
 def test_the_first_link_makes_a_login_that_signs_out_and_in(stage, visit):
     page = visit(re.search(r"\S+#code=\w+", stage.server.said())[0])
-    for label, text in {"Name": "Aino", "Password": PASSWORD, "Type it again": PASSWORD}.items():
+    for label, text in {"Name": "desk-1", "Password": PASSWORD, "Type it again": PASSWORD}.items():
         page.get_by_label(label).fill(text)
     press(page, "Enter the room")
     press(page, "Sign out")
     page.get_by_role("button", name="Sign in").wait_for()
-    page.get_by_label("Name").fill("aino")
+    page.get_by_label("Name").fill("DESK-1")
     page.get_by_label("Password").fill("not the password")
     press(page, "Sign in")
     expect(page.get_by_text("The name or the password is wrong")).to_be_visible()
@@ -111,17 +111,17 @@ def test_the_first_link_makes_a_login_that_signs_out_and_in(stage, visit):
 
     page.get_by_role("link", name="Access").click()
     press(page, "Invite someone")
-    page.get_by_label("Name").fill("Otto")
+    page.get_by_label("Name").fill("desk-3")
     press(page, "Invite")
     expect(page.get_by_role("textbox", name="One-time link")).to_have_value(re.compile("#code="))
 
 
 def test_an_operator_clicks_a_spot_takes_a_camera_and_reports_an_incident(enter):
-    page = enter("Eero", "operator")
+    page = enter("desk-2", "operator")
     click_map(page, 120, 80)
     expect(panel(page, "Spot")).to_contain_text("Street 1")
     press(page, "Send c2")
-    expect(panel(page, "Spot")).to_contain_text("Held by Eero")
+    expect(panel(page, "Spot")).to_contain_text("Held by desk-2")
     press(page, "Report incident")
     confirm(page, "Report", What=MARKUP)
     expect(panel(page, "Incidents")).to_contain_text(MARKUP)
@@ -136,7 +136,7 @@ def test_an_operator_clicks_a_spot_takes_a_camera_and_reports_an_incident(enter)
     press(camera, "Release")
     expect(camera).not_to_contain_text("Held by")
     press(camera, "Take")
-    expect(camera).to_contain_text("Held by Eero")
+    expect(camera).to_contain_text("Held by desk-2")
     press(camera, "Release")
     press(panel(page, "Incidents"), "Close")
     confirm(page, "Close incident")
@@ -151,7 +151,7 @@ def test_an_operator_clicks_a_spot_takes_a_camera_and_reports_an_incident(enter)
 
 
 def test_a_what_if_and_a_closure(enter):
-    page = enter("Sini", "operator")
+    page = enter("desk-4", "operator")
     page.get_by_role("link", name="What if").click()
     expect(panel(page, "On the map")).to_be_visible()
     click_map(page, 80, 84)
@@ -170,7 +170,7 @@ def test_a_what_if_and_a_closure(enter):
 
 
 def test_two_editors_edit_publish_and_undo(enter):
-    first, second = enter("Liisa", "rule-editor"), enter("Pekka", "rule-editor")
+    first, second = enter("editor-1", "rule-editor"), enter("editor-2", "rule-editor")
     for page in (first, second):
         page.get_by_role("link", name="Rules").click()
     score = first.get_by_label("Score", exact=True)
@@ -187,7 +187,7 @@ def test_two_editors_edit_publish_and_undo(enter):
     press(first, "Publish")
     confirm(first, "Publish", Why="Glare")
     expect(panel(first, "History")).to_contain_text("Version 2, in use")
-    expect(panel(second, "Draft")).to_contain_text("Liisa published version 2")
+    expect(panel(second, "Draft")).to_contain_text("editor-1 published version 2")
     expect(second.get_by_role("button", name="Publish")).to_be_disabled()
     press(second, "Bring my changes onto it")
     expect(second.get_by_label("Rule 8: bad")).to_have_value("0.9")
@@ -203,7 +203,7 @@ def test_two_editors_edit_publish_and_undo(enter):
 
 
 def test_a_viewer_is_offered_no_action_and_is_told_of_a_lost_connection(enter):
-    page = enter("Wall", "viewer")
+    page = enter("wall", "viewer")
     expect(page.get_by_role("link")).to_have_text(["Live", "Rules"])
     click_map(page, 120, 80)
     expect(panel(page, "Spot")).to_contain_text("Market")

@@ -28,7 +28,7 @@ def connect(server, token):
 
 
 def first_login(server):
-    joining = {"code": re.search(r"#code=(\w+)", server.said())[1], "name": "Aino", "password": PASSWORD}
+    joining = {"code": re.search(r"#code=(\w+)", server.said())[1], "name": "desk-1", "password": PASSWORD}
     with connect(server, "none") as stranger:
         return ok(stranger.post("join", json=joining))["token"]
 
@@ -72,7 +72,7 @@ def test_every_acknowledged_change_outlives_a_kill(tmp_path):
         assert set(alerts) <= stored == logged
         assert {version: desk.room.rules.base(version).rules[0].weight for version in versions} == versions
         assert brb.load(tmp_path / "camera_quality.yaml") == desk.room.rules.current()[1].base
-        assert ok(desk.client(token).get("me"))["name"] == "Aino"
+        assert ok(desk.client(token).get("me"))["name"] == "desk-1"
 
 
 def test_the_demo_moves_and_its_stream_resumes_and_ends_with_its_login(tmp_path):
@@ -86,13 +86,13 @@ def test_the_demo_moves_and_its_stream_resumes_and_ends_with_its_login(tmp_path)
 
         with client.stream("GET", "assignments/stream") as stream:
             ok(client.post("cameras/c1/take", json={"at": BETWEEN}))
-            taken = next(entry for entry in entries(stream) if entry["who"] == "Aino")
+            taken = next(entry for entry in entries(stream) if entry["who"] == "desk-1")
         assert (taken["action"], taken["subject"]) == ("camera.take", "c1")
         ok(client.post("cameras/c1/release"))
         with client.stream(
             "GET", "assignments/stream", headers={"Last-Event-ID": str(taken["id"])}
         ) as stream:
-            missed = (entry for entry in entries(stream) if entry["who"] == "Aino")
+            missed = (entry for entry in entries(stream) if entry["who"] == "desk-1")
             assert next(missed)["action"] == "camera.release"
             ok(client.post("logout"))
             assert list(missed) == []

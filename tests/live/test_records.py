@@ -67,21 +67,21 @@ def test_retention_deletes_only_what_is_older(desk, run):
 
 
 def test_commands_manage_access_while_the_room_runs(desk, run):
-    code = run("users", "add", desk.folder, "Aino", "--role", "operator").out.strip().partition("#code=")[2]
+    code = run("users", "add", desk.folder, "desk-1", "--role", "operator").out.strip().partition("#code=")[2]
     assert run("users", "list", desk.folder, "--json").json() == [
-        {"name": "Aino", "role": "operator", "state": "invited"}
+        {"name": "desk-1", "role": "operator", "state": "invited"}
     ]
     user = desk.client(ok(desk.stranger.post("join", json={"code": code, "password": PASSWORD}))["token"])
-    run("users", "role", desk.folder, "Aino", "rule-editor")
+    run("users", "role", desk.folder, "desk-1", "rule-editor")
     assert ok(user.get("me"))["role"] == "rule-editor"
-    assert "#code=" in run("users", "reset", desk.folder, "Aino").out
+    assert "#code=" in run("users", "reset", desk.folder, "desk-1").out
     refusal(user.get("me"), 401)
     program = desk.client(run("tokens", "add", desk.folder, "wall").out.strip())
     assert ok(program.get("me"))["role"] == "viewer"
     run("tokens", "remove", desk.folder, "wall")
     refusal(program.get("me"), 401)
-    outcome = run("users", "remove", desk.folder, "Aina")
-    assert (outcome.code, "Aino" in outcome.err) == (2, True)
+    outcome = run("users", "remove", desk.folder, "desk1")
+    assert (outcome.code, "desk-1" in outcome.err) == (2, True)
 
 
 def test_a_site_is_served_once(desk):
@@ -92,14 +92,14 @@ def test_a_site_is_served_once(desk):
 def test_a_database_of_format_1_opens(tmp_path):
     shutil.copyfile(FORMAT_1, write_town(tmp_path) / "room.sqlite")
     with Store(tmp_path) as store:
-        assert Accounts(store).log_in("Aino", PASSWORD, "127.0.0.1").role == "admin"
+        assert Accounts(store).log_in("desk-1", PASSWORD, "127.0.0.1").role == "admin"
         assert AuditLog(store).find("incident.report")[0].why == "Smoke"
     with Desk(tmp_path) as desk:
         desk.settle()
         state = ok(desk.viewer.get("state"))
         assert [(each["note"], each["place"]["x_m"]) for each in state["incidents"]] == [("Smoke", 120)]
         assert [each["road"] for each in state["closures"]] == ["Street0-0"]
-        assert (desk.cameras()["c1"]["held_by"], desk.cameras()["c2"]["duty"]) == ("Aino", "offline")
+        assert (desk.cameras()["c1"]["held_by"], desk.cameras()["c2"]["duty"]) == ("desk-1", "offline")
         assert ok(desk.viewer.get("rules/versions/2"))["document"]["rules"][0]["weight"] == 0.5
 
 
