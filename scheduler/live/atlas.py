@@ -9,6 +9,7 @@ from brb.arrays import Floats
 from scheduler.cameras.sight import Sight
 from scheduler.cameras.walls import first_walls
 from scheduler.site.model import Camera, Site
+from scheduler.site.names import Names
 from scheduler.site.sensors import read_sensors
 
 _RAY_STEP_DEG = 0.5
@@ -22,6 +23,9 @@ Outline = list[float]
 class MapRoad:
     id: str
     name: str
+    """Blank if it has none."""
+    label: str
+    """Never blank: a road with no name is told by a street near it."""
     line: Outline
 
 
@@ -58,7 +62,7 @@ class Atlas:
     sensors: dict[str, tuple[float, float]]
 
 
-def draw_atlas(site: Site, sight: Sight, bounds_m: Floats) -> Atlas:
+def draw_atlas(site: Site, sight: Sight, names: Names, bounds_m: Floats) -> Atlas:
     roads, settings = site.roads, site.settings
     buildings, zones = (
         _outlines(shapely.get_exterior_ring(np.array(areas, dtype=object)))
@@ -72,7 +76,7 @@ def draw_atlas(site: Site, sight: Sight, bounds_m: Floats) -> Atlas:
         settings.patrol.units,
         [attack.attack_s for attack in settings.intruder.attack_s],
         bounds_m.tolist(),
-        list(map(MapRoad, roads.ids, roads.names, _outlines(roads.lines))),
+        list(map(MapRoad, roads.ids, roads.names, names.streets(), _outlines(roads.lines))),
         buildings,
         zones,
         [_camera(camera, sight) for camera in site.cameras],

@@ -14,6 +14,7 @@ from scheduler.live.spots import Locator, Place, Point
 from scheduler.live.store import Store
 from scheduler.planning.alerts import LIFE_S
 from scheduler.site.model import Site
+from scheduler.site.names import Names
 
 MOST_SEVERITY = 5
 MOST_OPEN_INCIDENTS = 500
@@ -61,8 +62,9 @@ def refuse_future(time_s: float) -> None:
 
 
 class Events:
-    def __init__(self, site: Site, store: Store, locator: Locator) -> None:
+    def __init__(self, site: Site, store: Store, locator: Locator, names: Names) -> None:
         self._roads = site.roads
+        self._names = names
         self._store = store
         self._locator = locator
         self._audit = AuditLog(store)
@@ -169,7 +171,7 @@ class Events:
     def closures(self) -> list[Closure]:
         positions = self._roads.position_by_id
         return [
-            Closure(road, self._roads.names[positions[road]], moment(time_s), who, why)
+            Closure(road, self._names.street(positions[road]), moment(time_s), who, why)
             for road, time_s, who, why in self._store.rows("SELECT * FROM closures ORDER BY time DESC, road")
             if road in positions
         ]

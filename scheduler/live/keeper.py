@@ -15,10 +15,10 @@ from scheduler.cameras.planner import CameraPlanner, Tour
 from scheduler.live.audit import SCHEDULER, AuditLog
 from scheduler.live.demands import Demands
 from scheduler.live.refusals import Closing, NotFound, NotReady
-from scheduler.live.spots import Locator, Point
+from scheduler.live.spots import Point
 from scheduler.live.store import Store
 from scheduler.live.timetable import Timetable
-from scheduler.live.units import leg_through, unit_states
+from scheduler.live.units import leg_through, whereabouts
 from scheduler.patrol.network import Network
 from scheduler.planning.checker import PlanError, check_plan
 from scheduler.planning.results import Summary
@@ -54,13 +54,12 @@ class PlanKeeper:
         self,
         site: Site,
         store: Store,
-        locator: Locator,
         hours: float,
         demands: Callable[[], Demands],
         set_tours: Callable[[tuple[Tour, ...]], None],
         check_running: Callable[[], None],
     ) -> None:
-        self._store, self._locator, self._audit, self._shift_s = store, locator, AuditLog(store), hours * 3600
+        self._store, self._audit, self._shift_s = store, AuditLog(store), hours * 3600
         self._demands, self._set_tours, self._check_running = demands, set_tours, check_running
         self._site = _with_fixed_depots(site)
         patrol = self._site.settings.patrol
@@ -130,10 +129,8 @@ class PlanKeeper:
             standing, now_s = self.in_force().standing, time.time()
             leg = leg_through(self._site, standing.patrols.patrollable, spot_m, heading_deg, now_s)
             moved = self.timetable.with_unit_on(unit, leg)
-            meant, found = (
-                unit_states(each, self._locator, now_s)[unit - 1].place for each in (self.timetable, moved)
-            )
-            if meant and found and math.dist((meant.x_m, meant.y_m), (found.x_m, found.y_m)) <= OFF_ROUTE_M:
+            meant, found = (whereabouts(each, unit, now_s).point_m for each in (self.timetable, moved))
+            if meant and found and math.dist(meant, found) <= OFF_ROUTE_M:
                 return False
             timetable = self._routed(standing, moved)
             with self._store.transaction():

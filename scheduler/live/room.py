@@ -31,6 +31,7 @@ from scheduler.live.sensors import Sensors
 from scheduler.live.spots import Locator, Point
 from scheduler.live.store import Store
 from scheduler.site.model import Camera, Site, View
+from scheduler.site.names import Names
 
 TICK_S = 0.25
 """The longest that the room goes without a tick. Each frame of targets sets one off too."""
@@ -73,11 +74,12 @@ class Room:
         site = replace(self.site, cameras=tuple(replace(camera, online=True) for camera in self.site.cameras))
         store, sight = self.store, Sight(site)
         self.audit, self.accounts, self.locator = AuditLog(store), Accounts(store), Locator(site)
+        self.names = Names(site.roads)
         self.rules = RuleHistory(site, store)
-        self.events = Events(site, store, self.locator)
+        self.events = Events(site, store, self.locator, self.names)
         self.controls = Controls(self.site, store, sight)
         self.sensors = Sensors(site, store, self.events, site_detector(site, progress))
-        self.atlas = draw_atlas(site, sight, self.locator.bounds_m)
+        self.atlas = draw_atlas(site, sight, self.names, self.locator.bounds_m)
         self._lookout = Lookout(site, self.rules.current()[1], sight)
         self.rig = Rig(site)
         self._parts.callback(self.rig.stop)
@@ -86,7 +88,7 @@ class Room:
             self.controls.set_live(SCHEDULER, camera, False, why)
         self.director = Director(site, sight, self.rules, self.controls, self.events, self.rig, self.audit)
         self.keeper = PlanKeeper(
-            site, store, self.locator, hours, self.demands, self.director.set_tours, self._check_running
+            site, store, hours, self.demands, self.director.set_tours, self._check_running
         )
         self.advisor = Advisor(self.keeper, lambda *_: self._check_running())
 

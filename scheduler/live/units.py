@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -12,6 +13,7 @@ from scheduler.live.audit import moment
 from scheduler.live.spots import Locator, Place, Point
 from scheduler.live.timetable import Legs, Timetable
 from scheduler.site.model import Roads, Site
+from scheduler.site.names import Names
 
 _FARTHEST_ROAD_M = 500
 
@@ -42,17 +44,30 @@ class UnitRoute:
     legs: list[Leg]
 
 
-def unit_states(timetable: Timetable, locator: Locator, time_s: float) -> list[UnitState]:
-    roads, states = timetable.roads, []
-    for unit, (depot, legs) in enumerate(zip(timetable.depots, timetable.units, strict=True), start=1):
-        if leg := legs.latest(time_s):
-            done = float(np.interp(time_s, [leg.enter_s[0], leg.leave_s[0]], [0, 1]))
-            road, share, is_moving = int(leg.road[0]), done if leg.forward[0] else 1 - done, bool(done < 1)
-        else:
-            (road, share), is_moving = _road_at(roads, depot), False
-        point = shapely.line_interpolate_point(roads.lines[road], share, normalized=True)
-        place = None if point is None else locator.place((point.x, point.y))
-        states.append(UnitState(unit, place, roads.ids[road], roads.names[road], is_moving))
+class Whereabouts(NamedTuple):
+    road: int
+    point_m: Point | None
+    """None on a site without geometry."""
+    is_moving: bool
+
+
+def whereabouts(timetable: Timetable, unit: int, time_s: float) -> Whereabouts:
+    """Where a unit, counted from 1, is meant to be."""
+    if leg := timetable.units[unit - 1].latest(time_s):
+        done = float(np.interp(time_s, [leg.enter_s[0], leg.leave_s[0]], [0, 1]))
+        road, share, is_moving = int(leg.road[0]), done if leg.forward[0] else 1 - done, bool(done < 1)
+    else:
+        (road, share), is_moving = _road_at(timetable.roads, timetable.depots[unit - 1]), False
+    point = shapely.line_interpolate_point(timetable.roads.lines[road], share, normalized=True)
+    return Whereabouts(road, None if point is None else (point.x, point.y), is_moving)
+
+
+def unit_states(timetable: Timetable, locator: Locator, names: Names, time_s: float) -> list[UnitState]:
+    states = []
+    for unit in range(1, len(timetable.units) + 1):
+        road, point_m, is_moving = whereabouts(timetable, unit, time_s)
+        place = locator.place(point_m) if point_m else None
+        states.append(UnitState(unit, place, timetable.roads.ids[road], names.street(road), is_moving))
     return states
 
 
@@ -61,14 +76,17 @@ def _road_at(roads: Roads, junction: str) -> tuple[int, float]:
     return int(road), float(side)
 
 
-def route_ahead(timetable: Timetable, unit: int, from_s: float, until_s: float) -> UnitRoute:
-    ids, names, legs = timetable.roads.ids, timetable.roads.names, timetable.units[unit - 1]
+def route_ahead(timetable: Timetable, names: Names, unit: int, from_s: float, until_s: float) -> UnitRoute:
+    ids, legs = timetable.roads.ids, timetable.units[unit - 1]
     first = int(np.searchsorted(legs.leave_s, from_s))
     ahead = legs[first : max(legs.begun(until_s), first + 1)]  # a unit that waits is told when it sets off
     rows = zip(*(column.tolist() for column in ahead.columns), strict=True)
     return UnitRoute(
         unit,
-        [Leg(ids[road], names[road], forward, *map(moment, times_s)) for road, forward, *times_s in rows],
+        [
+            Leg(ids[road], names.on_the_way(road), forward, *map(moment, times_s))
+            for road, forward, *times_s in rows
+        ],
     )
 
 

@@ -6,7 +6,7 @@ from pyproj import Geod
 from scheduler.site.folder import load_site
 from tests.live.serving import until
 from tests.live.town import BETWEEN, CAMERAS, Desk, ok, refusal
-from tests.sites import grid_streets, write_site
+from tests.sites import grid_streets, street, write_site
 
 PAGES = ("map", "state", "cameras", "plan/routes", "rules")
 
@@ -72,3 +72,14 @@ def test_a_camera_with_presets_holds_only_those(tmp_path):
         assert ok(desk.operator.post("cameras/c1/take", json={"preset": "north"}))["pan_deg"] == 0
         free = {"view": {"pan_deg": 45, "tilt_deg": -10, "fov_deg": 30}}
         assert "only its presets" in refusal(desk.operator.post("cameras/c1/take", json=free), 422)
+
+
+def test_a_road_without_a_name_is_told_by_a_street_near_it(tmp_path):
+    roads = [street("main", (0, 0), (90, 0), name="High Street"), street("w7", (90, 0), (90, 60))]
+    label = "road off High Street (w7)"
+    with Desk(write_site(tmp_path, roads, settings="[patrol]\nunits = 1")) as desk:
+        desk.settle()
+        assert [road["label"] for road in ok(desk.viewer.get("map"))["roads"]] == ["High Street", label]
+        (route,) = ok(desk.operator.get("plan/routes"))
+        assert {leg["name"] for leg in route["legs"]} == {"High Street", "unnamed road"}
+        assert ok(desk.operator.post("closures", json={"roads": ["w7"]}))[0]["name"] == label

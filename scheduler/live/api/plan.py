@@ -152,7 +152,9 @@ def read_routes(
     """What each unit is still to drive: the rest of the shift, or the next few minutes."""
     timetable, now_s = room.keeper.timetable, time.time()
     units = range(1, len(timetable.units) + 1) if unit is None else [room.keeper.known_unit(unit)]
-    return [route_ahead(timetable, each, now_s, now_s + (minutes or math.inf) * 60) for each in units]
+    return [
+        route_ahead(timetable, room.names, each, now_s, now_s + (minutes or math.inf) * 60) for each in units
+    ]
 
 
 @router.post("/units/{unit}/position", openapi_extra=OPERATOR)
@@ -189,7 +191,7 @@ def read_state(room: TheRoom) -> State:
         list(scene.states.values()),
         links_of(room),
         scene.target_columns,
-        unit_states(keeper.timetable, room.locator, now_s),
+        unit_states(keeper.timetable, room.locator, room.names, now_s),
         list(demands.incidents),
         list(demands.alerts),
         room.events.closures(),

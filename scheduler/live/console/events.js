@@ -6,7 +6,7 @@ import { ask, h, section, sharpContext, toast, whyField } from "./dom.js";
 import { reveal, view } from "./map.js";
 import { may, room } from "./room.js";
 import { selectSpot } from "./selection.js";
-import { middleOf, nearestRoad, pointOf, roadName, whereabouts } from "./streets.js";
+import { middleOf, nearestRoad, pointOf, whereabouts } from "./streets.js";
 import { ago, colour, figure, shortClock } from "./words.js";
 
 const STREET_REACH_M = 80;
@@ -79,18 +79,18 @@ export function alertList() {
 
 export function closureList() {
   function row(closures) {
-    const [{ road, why, who, time }] = closures;
+    const [{ road, name, why, who, time }] = closures;
     const onclick = () => room.roadById.get(road).line.length && view.goTo(middleOf(room.roadById.get(road)));
     const reopen = () => post("closures/reopen", { roads: closures.map((closure) => closure.road) });
     return h(
       "div.card",
       { key: road },
-      h("div.line", h("button.place", { onclick }, roadName(road)), may("operator") && h("button.quiet", { onclick: reopen }, "Reopen")),
+      h("div.line", h("button.place", { onclick }, name), may("operator") && h("button.quiet", { onclick: reopen }, "Reopen")),
       h("p", why),
       h("small", [ago(time), closures.length > 1 && `${closures.length} stretches`, who].filter(Boolean).join(" · ")),
     );
   }
-  const groups = [...Map.groupBy(room.state.closures, ({ road, name, why }) => JSON.stringify([name || road, why])).values()];
+  const groups = [...Map.groupBy(room.state.closures, ({ name, why }) => JSON.stringify([name, why])).values()];
   return list("Closed roads", groups, row, "All are open.");
 }
 

@@ -38,8 +38,4 @@ function streetNear(point) {
 
 export const whereabouts = (place) => streetNear(pointOf(place)) ?? placeName(place);
 
-export function roadName(id) {
-  const road = room.roadById.get(id);
-  const near = !road.name && road.line.length > 0 && streetNear(middleOf(road));
-  return road.name || (near ? `Off ${near}` : `Road ${id}`);
-}
+export const roadName = (id) => room.roadById.get(id).label;
