@@ -23,7 +23,8 @@ def site(tmp_path):
         middle = shapely.from_wkt(road["geometry"]).centroid
         road["benefit"] = 0.05 if middle.x > 450 and middle.y > 450 else 1
     cameras = [{"id": "c1", "x": 500, "y": 700, "kind": "ptz"}]
-    settings = "[cameras]\nmax_views = 1"
+    # An attack as long as a lap is always caught, and then no alert need move the patrol.
+    settings = "[cameras]\nmax_views = 1\n[intruder]\nattack_s = 400"
     return make_site(tmp_path / "site", roads, cameras, settings, sensors=SENSORS)
 
 
@@ -44,7 +45,7 @@ def test_an_injected_anomaly_turns_a_camera_and_raises_patrol_visits(site, count
     (calm_pan_deg, calm_visits), (pan_deg, visits) = planned("calm"), planned("alerted", "--alerts", scores)
     assert 180 < calm_pan_deg < 360
     assert pan_deg == pytest.approx(90, abs=45)
-    assert visits > 1.3 * calm_visits
+    assert visits > 2 * calm_visits
 
 
 def added(site, alerts, at=NOON):

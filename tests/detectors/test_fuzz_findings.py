@@ -6,6 +6,13 @@ import pytest
 
 from brb.errors import InputError
 from scheduler.detectors import CountsDetector
+from scheduler.detectors.counts.readings import read_readings
+
+
+def test_a_repeated_heading_whose_new_key_is_taken(tmp_path):
+    (tmp_path / "t.csv").write_text("time,a,a_4,a\n2024-02-05 00:00,1,2,3\n")
+    with pytest.raises(InputError, match="two columns are named 'a'"):
+        read_readings(tmp_path / "t.csv")
 
 
 @pytest.mark.parametrize("shape", ["(2, 'unclosed", "(9999999999999,)}"])
