@@ -150,7 +150,7 @@ def test_attempts_are_limited(desk):
     desk.new_user("desk-3")
     wrong = [refusal(log_in(desk, name, "guess"), 401) for name in ["Nobody", *["desk-3"] * 5]]
     assert len(set(wrong)) == 1
-    assert re.search(r"Try again in \d+ seconds", refusal(log_in(desk, "OTTO"), 429))
+    assert re.search(r"Try again in \d+ seconds", refusal(log_in(desk, "DESK-3"), 429))
     ok(log_in(desk, "desk-3", address="127.0.0.2"))
     desk.room.store.write("UPDATE login_attempts SET time = ?", time.time() - accounts.ATTEMPT_WINDOW_S - 1)
     ok(log_in(desk, "desk-3"))
