@@ -19,6 +19,7 @@ from scheduler.cameras.tracking import Assignment, Change, Targets, Tick, Tracke
 from scheduler.live.audit import SCHEDULER, AuditLog, Deed, moment
 from scheduler.live.controls import Controls, Hold
 from scheduler.live.events import Events
+from scheduler.live.onvif import CameraStatus
 from scheduler.live.rig import Command, Rig
 from scheduler.live.rule_history import RuleHistory
 from scheduler.live.targets import SOURCE_MARK, Frame, Frames
@@ -91,6 +92,7 @@ class Scene:
     offline: dict[str, str]
     outside: dict[str, str]
     """Real cameras that are not doing as they are told, and why."""
+    links: dict[str, CameraStatus]
 
     @cached_property
     def tracking(self) -> list[CameraState]:
@@ -111,16 +113,24 @@ class Scene:
     def _state(self, camera: Camera) -> CameraState:
         if camera.id in self.offline:
             return CameraState(camera.id, "offline", why=f"It {self.offline[camera.id]}.")
-        if camera.id in self.outside:
-            return CameraState(camera.id, "outside", why=f"It {self.outside[camera.id]}.")
         if hold := self.holds.get(camera.id):
-            state = CameraState(camera.id, "held", *hold.view, hold.preset, hold.why)
+            held = CameraState(camera.id, "held", *hold.view, hold.preset, hold.why)
+            state = self._outside_state(camera.id) or held
             return replace(state, held_by=hold.who, held_since=moment(hold.time_s))
+        if outside := self._outside_state(camera.id):
+            return outside
         if not camera.is_ptz and (view := fixed_view(camera)):
             return CameraState(camera.id, "fixed", *view)
         if stop := self.tick.touring.get(camera.id):
             return CameraState(camera.id, "tour", *stop.view, stop.preset)
         return CameraState(camera.id, "idle")
+
+    def _outside_state(self, camera_id: str) -> CameraState | None:
+        """With the view read back, if there is one."""
+        if camera_id not in self.outside:
+            return None
+        link, why = self.links[camera_id], f"It {self.outside[camera_id]}."
+        return CameraState(camera_id, "outside", *(link.view or (None, None, None)), link.preset, why)
 
 
 class Director:
@@ -143,7 +153,7 @@ class Director:
         self._frames = Frames()
         self._turn = threading.Lock()
         self._unwritten: deque[Deed] = deque(maxlen=_MOST_UNWRITTEN)
-        self._holds, self._outside = controls.holds(), dict[str, str]()
+        self._outside: dict[str, str] = {}
         self.problem = ""
         self.tick()
 
@@ -157,33 +167,33 @@ class Director:
             is_new = self._frames.accept(frame)
             return self._tick() if is_new else self.scene, is_new
 
-    def tick(self) -> Scene:
+    def tick(self, aimed: str | None = None) -> Scene:
+        """`aimed` is a camera that an operator has just aimed, if only at the view that it was held at."""
         with self._turn:
-            return self._tick()
+            return self._tick(aimed)
 
     def tick_if_idle(self, for_s: float) -> None:
         """The clock's ticks never compete with those of a feed."""
         if not self._turn.locked() and time.monotonic() - self.ticked_s >= for_s:
             self.tick()
 
-    def _tick(self) -> Scene:
+    def _tick(self, aimed: str | None = None) -> Scene:
         now_s = time.monotonic()
-        holds, outside = self._controls.holds(), self._rig.unavailable
+        holds, outside, links = self._controls.holds(), self._rig.unavailable, self._rig.statuses
         offline = self._unmounted | dict.fromkeys(self._controls.offline(), "is out of service")
-        aimed_anew = {camera for camera, hold in holds.items() if hold != self._holds.get(camera)}
         for camera in holds.keys() - offline.keys():
             self._tracker.moved(camera, holds[camera].view)
         for camera in self._outside.keys() - outside.keys() - offline.keys():
-            if view := self._rig.statuses[camera].view:
+            if view := links[camera].view:
                 self._tracker.moved(camera, view)
         if (quality := self._rules.current()[1]) is not self._tracker.quality:
             self._tracker.quality = quality
         targets = self._frames.targets(now_s, self._standing(now_s))
         tick = self._tracker.tick(now_s, targets, holds.keys() | offline.keys() | outside.keys())
-        self.scene = scene = Scene(self._controls.cameras, targets, tick, holds, offline, outside)
-        self._rig.command(self._commands(scene, aimed_anew))
+        self.scene = scene = Scene(self._controls.cameras, targets, tick, holds, offline, outside, links)
+        self._rig.command(self._commands(scene, aimed))
         self._record(tick, outside)
-        self._holds, self._outside, self.ticked_s = holds, outside, time.monotonic()
+        self._outside, self.ticked_s = outside, time.monotonic()
         return scene
 
     def _standing(self, now_s: float) -> Frame:
@@ -200,11 +210,11 @@ class Director:
         )
         return Frame(SCHEDULER, now_s, now_s, keys, rows[:, :2], np.full(len(keys), np.nan), rows[:, 2])
 
-    def _commands(self, scene: Scene, aimed_anew: set[str]) -> dict[str, Command]:
+    def _commands(self, scene: Scene, aimed: str | None) -> dict[str, Command]:
         commands = {}
         for camera in self._rig.cameras - scene.offline.keys():
             if hold := scene.holds.get(camera):
-                commands[camera] = Command(hold.view, hold.preset, by_operator=camera in aimed_anew)
+                commands[camera] = Command(hold.view, hold.preset, by_operator=camera == aimed, is_held=True)
             elif (state := scene.states[camera]).duty in ("tracking", "tour") and state.view:
                 commands[camera] = Command(state.view, state.preset)
         return commands

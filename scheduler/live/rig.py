@@ -16,6 +16,8 @@ class Command(NamedTuple):
     view: View
     preset: str
     by_operator: bool = False
+    """Given just now, as against repeated."""
+    is_held: bool = False
 
 
 class Rig:

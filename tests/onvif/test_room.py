@@ -2,6 +2,9 @@
 
 import logging
 import math
+import time
+
+import pytest
 
 from tests.live.town import Desk, ok
 from tests.onvif.dome import PASSWORD
@@ -72,3 +75,31 @@ def test_only_live_cameras_move_and_no_password_gets_out(tmp_path, new_dome, cap
             "b": False,
             "locked": True,
         }
+
+
+def test_a_taken_camera_stays_where_the_joystick_left_it(tmp_path, new_dome):
+    dome, sending = new_dome(), {"at": {"x": 40, "y": 30}}
+    wired_site(tmp_path, {"a": dome}, {"leave_alone_s": 0.3})
+
+    def camera():
+        return desk.cameras()["a"]
+
+    def is_ready_at(view):
+        return points_at(dome, view) and ok(desk.viewer.get("cameras"))["links"]["a"]["state"] == "ready"
+
+    with Desk(tmp_path) as desk:
+        taken = view_in(ok(desk.operator.post("cameras/a/take", json=sending)))
+        ok(desk.admin.post("cameras/a/mode", json={"live": True}))
+        wait_until(lambda: is_ready_at(taken))
+        dome.point(180, -30)
+        wait_until(lambda: camera()["pan_deg"] == pytest.approx(180, abs=0.1))
+        moves, well_after_s = len(dome.moves), time.monotonic() + 1.2
+        wait_until(lambda: time.monotonic() > well_after_s)
+        assert (len(dome.moves), camera()["duty"], camera()["held_by"]) == (moves, "outside", "operator")
+
+        ok(desk.operator.post("cameras/a/take", json=sending))  # the very view that it is held at
+        wait_until(lambda: is_ready_at(taken))
+        dome.point(180, -30)
+        wait_until(lambda: camera()["duty"] == "outside")
+        ok(desk.operator.post("cameras/a/release"))
+        wait_until(lambda: camera()["duty"] != "outside")

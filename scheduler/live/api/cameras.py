@@ -139,7 +139,7 @@ def take_camera(camera: str, room: TheRoom, change: TheChange, taking: Taking | 
     else:
         aim = room.aim(camera, room.locator.point_m(taking.at.position) if taking.at else None, taking.preset)
     change.once(room.controls.take, camera, *aim, taking.why, taking.take_over)
-    return room.director.tick().states[camera]
+    return room.director.tick(aimed=camera).states[camera]
 
 
 @router.post("/cameras/{camera:path}/release", openapi_extra=OPERATOR)

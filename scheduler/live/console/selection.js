@@ -118,7 +118,7 @@ export function cameraPanel(id) {
       state.quality != null && h("div", h("dt", "Quality"), h("dd", state.quality.toFixed(2))),
     ),
     h("div.buttons.start", may("operator") && cameraButtons(camera, state)),
-    h("div", may("operator") && state.held_by === room.me.name && steering(camera, state)),
+    h("div", may("operator") && state.held_by === room.me.name && state.fov_deg && steering(camera, state)),
     linkNote(camera, link),
   );
 }

@@ -43,9 +43,11 @@ class Fleet:
     def set_live(self, camera: str, live: bool) -> None:
         self.cameras[camera].set_live(live)
 
-    def command(self, camera: str, view: View, preset: str = "", by_operator: bool = False) -> None:
+    def command(
+        self, camera: str, view: View, preset: str = "", by_operator: bool = False, is_held: bool = False
+    ) -> None:
         """Say where a camera should point. Repeat it for as long as it holds: a stale one is never sent."""
-        self.cameras[camera].command(view, preset, by_operator)
+        self.cameras[camera].command(view, preset, by_operator, is_held)
 
     def statuses(self) -> dict[str, CameraStatus]:
         return {camera: link.status() for camera, link in self.cameras.items()}

@@ -73,7 +73,7 @@ class Link:
         self._witness = Witness(settings, camera.slew_dps)
         self._woken = asyncio.Event()
         self._wanted: _Command | None = None
-        self._wanted_s = -math.inf
+        self._wanted_s = self._held_s = -math.inf
         self._sent: _Command | None = None
         self._reading: Reading | None = None
         self._pause: _Pause | None = None
@@ -92,13 +92,14 @@ class Link:
         self.is_live, self._wanted, self._sent, self._out_of_reach = live, None, None, None
         self._woken.set()
 
-    def command(self, view: View, preset: str, by_operator: bool = False) -> None:
-        """Only the latest command counts. An operator's also ends a pause."""
+    def command(self, view: View, preset: str, by_operator: bool = False, is_held: bool = False) -> None:
+        """Only the latest command counts. One that an operator has just given also ends a pause."""
         if not self.is_live:
             return
         if by_operator:
             self._pause = self._sent = None
         self._wanted, self._wanted_s = _Command(view, preset), time.monotonic()
+        self._held_s = self._wanted_s if is_held else -math.inf
         if self._due() and not self._outage:
             self._woken.set()
 
@@ -120,7 +121,7 @@ class Link:
             view,
             preset,
             position,
-            round(pause.until_s - time.monotonic(), 1) if pause else None,
+            round(pause.until_s - time.monotonic(), 1) if pause and not self._stays_put() else None,
         )
 
     async def run(self, wsdl: dict[str, Any]) -> None:
@@ -219,7 +220,13 @@ class Link:
         self._pause, self._sent = _Pause("failing", why, until_s), None
 
     def _present_pause(self) -> _Pause | None:
-        return self._pause if self._pause and time.monotonic() < self._pause.until_s else None
+        pause = self._pause
+        return pause if pause and (time.monotonic() < pause.until_s or self._stays_put()) else None
+
+    def _stays_put(self) -> bool:
+        """Whoever took a camera and then used the joystick does not want it back at the view they took."""
+        is_held = time.monotonic() - self._held_s <= _COMMAND_KEEPS_S
+        return is_held and self._pause is not None and self._pause.state == "left alone"
 
     def _due(self) -> _Command | None:
         if not self._wanted or self._present_pause() or time.monotonic() - self._wanted_s > _COMMAND_KEEPS_S:
