@@ -142,3 +142,34 @@ def test_an_extract_past_the_limit_is_refused_before_it_is_read(imported, town, 
     monkeypatch.setattr("scheduler.site.importers.osm_file.MAX_WAYS", 3)
     monkeypatch.delattr("scheduler.site.importers.osm_file._ways_and_relations")
     assert "than the limit of 3. Export only the area" in imported.refusal(roads=town)
+
+
+def ring(imported, middle=None, **street):
+    """A square of streets with a tail at node 3. Node 5 is in the middle of one side."""
+    things = [*square(1, 0, 0, 2), node(5, 1, 0, **middle or {}), node(6, 4, 2)]
+    things += [way(1, [1, 5, 2], highway="residential", **street), way(2, [2, 3, 4, 1], highway="primary")]
+    things.append(way(3, [3, 6], highway="service"))
+    imported(roads=imported.file(f'<osm version="0.6">{"".join(things)}</osm>', "ring.osm"))
+    return imported.table("roads")
+
+
+@pytest.mark.parametrize(
+    ("barrier", "is_cut"),
+    [
+        ({"barrier": "bollard"}, True),
+        ({"barrier": "block", "bicycle": "yes"}, True),
+        ({"barrier": "bollard", "emergency": "yes"}, False),
+        ({"barrier": "bollard", "bollard": "rising"}, False),
+        ({"barrier": "toll_booth"}, False),
+    ],
+)
+def test_no_route_leads_through_a_bollard(imported, barrier, is_cut):
+    side = ring(imported, barrier).filter(like="w1-", axis=0)
+    expected = [["n1", "n5"], ["n5b", "n2"]] if is_cut else [["n1", "n2"]]
+    assert side[["from", "to"]].to_numpy().tolist() == expected
+    assert side["length_m"].sum() == pytest.approx(111.2, abs=0.1)
+
+
+def test_a_street_may_be_one_way_for_cars_alone(imported):
+    side = ring(imported, oneway="no", oneway__motor_vehicle="-1").loc["w1-1"]
+    assert (side["from"], side["to"], side["oneway"]) == ("n2", "n1", True)

@@ -11,7 +11,7 @@ import shapely
 
 from brb.arrays import Objects
 from scheduler.site.importers import osm_tags
-from scheduler.site.importers.findings import Findings
+from scheduler.site.importers.findings import Findings, listed
 from scheduler.site.importers.osm_file import Extract, LonLat, Relation, Way
 from scheduler.site.lines import numbered
 from scheduler.site.roads import TURN_COLUMNS
@@ -39,7 +39,9 @@ def roads_and_turns(extract: Extract) -> tuple[pd.DataFrame, pd.DataFrame, list[
     )
     restrictions = [r for r in extract.relations if r.tags["type"].startswith("restriction")]
     via_nodes = {ref for r in restrictions for kind, ref, role in r.members if (kind, role) == ("n", "via")}
-    stretches = _joined(_cut_at_junctions(list(_driven_runs(extract, roads_found)), via_nodes), via_nodes)
+    barriers = {node.id for node in extract.barriers if osm_tags.stops_cars(node.tags)} - via_nodes
+    stops = via_nodes | barriers
+    stretches = _joined(_cut_at_junctions(list(_driven_runs(extract, roads_found)), stops), stops)
     roads = pd.DataFrame(
         {
             "id": stretch.id,
@@ -56,9 +58,20 @@ def roads_and_turns(extract: Extract) -> tuple[pd.DataFrame, pd.DataFrame, list[
     )
     roads_found.notes += [osm_tags.VALUE_NOTE, "Where a speed limit is mapped, it is the road's speed."]
     meeting = _by_junction(stretches)
+    if closed := [f"n{node}" for node in sorted(barriers) if len(meeting.get(node, ())) == 2]:
+        roads[["from", "to"]] = _parted(roads[["from", "to"]].to_numpy(), closed)
+        roads_found.notes.append(
+            f"Roads cut in two at a bollard or block: {len(closed):,} (junctions {listed(closed, 3)})."
+        )
     banned = [turn for rule in restrictions for turn in _banned_turns(rule, meeting, turns_found)]
     turns_found.kept = len(restrictions) - len(turns_found.left_out)
     return roads, pd.DataFrame(list(dict.fromkeys(banned)), columns=TURN_COLUMNS), [roads_found, turns_found]
+
+
+def _parted(ends: Objects, closed: list[str]) -> Objects:
+    """Rows of (from, to) in which the far side of each closed junction is a dead end of its own."""
+    names = pd.Series(ends.ravel())
+    return names.mask(names.isin(closed) & names.duplicated(), names + "b").to_numpy().reshape(-1, 2)
 
 
 def _driven_runs(extract: Extract, found: Findings) -> Iterator[tuple[Way, list[tuple[int, LonLat]]]]:
@@ -83,16 +96,14 @@ def _driven_runs(extract: Extract, found: Findings) -> Iterator[tuple[Way, list[
         found.notes.append(f"Ways cut short because the file lacks some of their nodes: {cut_ways:,}.")
 
 
-def _cut_at_junctions(
-    runs: list[tuple[Way, list[tuple[int, LonLat]]]], via_nodes: set[int]
-) -> list[_Stretch]:
+def _cut_at_junctions(runs: list[tuple[Way, list[tuple[int, LonLat]]]], stops: set[int]) -> list[_Stretch]:
     uses = Counter(node for _, run in runs for node, _ in run)
     stretches = []
     parts: Counter[int] = Counter()
     for way, run in runs:
         street = osm_tags.street(way.tags)
         nodes, places = [node for node, _ in run], [place for _, place in run]
-        inner = [i for i in range(1, len(run) - 1) if uses[nodes[i]] > 1 or nodes[i] in via_nodes]
+        inner = [i for i in range(1, len(run) - 1) if uses[nodes[i]] > 1 or nodes[i] in stops]
         for first, last in pairwise([0, *inner, len(run) - 1]):
             parts[way.id] += 1
             stretch = _Stretch(
@@ -116,11 +127,11 @@ def _by_junction(stretches: list[_Stretch]) -> dict[int, list[_Stretch]]:
     return meeting
 
 
-def _joined(stretches: list[_Stretch], via_nodes: set[int]) -> list[_Stretch]:
+def _joined(stretches: list[_Stretch], stops: set[int]) -> list[_Stretch]:
     """Mappers start a new way at every change of lane or surface. To a patrol it is one road."""
     meeting, absorbed = _by_junction(stretches), set()
     for node, pair in meeting.items():
-        if len(pair) != 2 or pair[0] is pair[1] or pair[0].street != pair[1].street or node in via_nodes:
+        if len(pair) != 2 or pair[0] is pair[1] or pair[0].street != pair[1].street or node in stops:
             continue
         before, after = pair if pair[0].nodes[-1] == node else pair[::-1]
         for stretch, end in ((before, -1), (after, 0)):

@@ -54,6 +54,7 @@ class Extract:
     path: Path
     ways: dict[int, Way]
     relations: list[Relation]
+    barriers: list[Node]
 
 
 def is_osm(path: Path) -> bool:
@@ -64,14 +65,14 @@ def is_osm(path: Path) -> bool:
 
 
 def read_extract(path: Path) -> Extract:
-    """Highways, buildings and turn restrictions, in whatever order the file has them."""
+    """Highways, buildings, turn restrictions and barriers, in whatever order the file has them."""
     with _opened(path) as file:
         # Counting is far quicker than reading, so a whole country is refused early.
         ways = _objects(file, osmium.osm.WAY, KeyFilter("highway", "building"))
         if any(True for _ in islice(ways, MAX_WAYS, None)):
             problem = f"it has more highways and buildings than the limit of {MAX_WAYS:,}"
             raise InputError(problem, "Export only the area that you patrol.", file=path)
-        return Extract(path, *_ways_and_relations(file))
+        return Extract(path, *_ways_and_relations(file), _nodes(file, KeyFilter("barrier")))
 
 
 def _ways_and_relations(file: osmium.io.File) -> tuple[dict[int, Way], list[Relation]]:
@@ -101,10 +102,12 @@ def _ways_and_relations(file: osmium.io.File) -> tuple[dict[int, Way], list[Rela
 
 def tagged_nodes(path: Path, key: str, value: str) -> list[Node]:
     with _opened(path) as file:
-        found = _objects(file, osmium.osm.NODE, TagFilter((key, value)))
-        return [
-            Node(node.id, dict(node.tags), (node.lon, node.lat)) for node in found if node.location.valid()
-        ]
+        return _nodes(file, TagFilter((key, value)))
+
+
+def _nodes(file: osmium.io.File, wanted: Any) -> list[Node]:
+    found = _objects(file, osmium.osm.NODE, wanted)
+    return [Node(node.id, dict(node.tags), (node.lon, node.lat)) for node in found if node.location.valid()]
 
 
 def _nodes_of(way: Any) -> tuple[list[int], list[LonLat | None]]:

@@ -14,6 +14,7 @@ _MAIN_ROADS = ("motorway", "trunk", "primary", "secondary", "tertiary")
 _SIDE_STREETS = ("unclassified", "residential", "living_street", "road", "service")
 _YARDS = ("parking_aisle", "driveway", "drive-through")
 _ACCESS_KEYS = ("motorcar", "motor_vehicle", "vehicle", "access")  # the most specific decides
+_SOLID_BARRIERS = ("bollard", "block", "jersey_barrier", "cycle_barrier", "planter", "bus_trap", "debris")
 _MPS_BY_UNIT = {"": 1 / 3.6, "km/h": 1 / 3.6, "kmh": 1 / 3.6, "kph": 1 / 3.6, "mph": 0.44704}
 
 
@@ -39,12 +40,21 @@ def why_not_driven(tags: Tags) -> str:
         return "an area, not a line"
     if tags.get("service") in _YARDS:
         return "a driveway or parking aisle"
-    access = next((tags[key] for key in _ACCESS_KEYS if key in tags), "yes")
-    if access in ("no", "private") and tags.get("emergency") not in ("yes", "designated"):
+    if _is_closed(tags, "yes"):
         return "private, or closed to cars"
     if tags.get("oneway") == "reversible":
         return "its direction changes during the day"
     return ""
+
+
+def _is_closed(tags: Tags, usual_access: str) -> bool:
+    access = next((tags[key] for key in _ACCESS_KEYS if key in tags), usual_access)
+    return access in ("no", "private") and tags.get("emergency") not in ("yes", "designated")
+
+
+def stops_cars(tags: Tags) -> bool:
+    """Whether a `barrier` on a road is solid. Gates and rising bollards open."""
+    return tags["barrier"] in _SOLID_BARRIERS and tags.get("bollard") != "rising" and _is_closed(tags, "no")
 
 
 def street(tags: Tags) -> Street:
@@ -52,7 +62,7 @@ def street(tags: Tags) -> Street:
     directions = {"yes": 1, "true": 1, "1": 1, "-1": -1, "reverse": -1, "no": 0, "false": 0, "0": 0}
     return Street(
         name=tags.get("name") or tags.get("ref", ""),
-        direction=directions.get(tags.get("oneway", ""), int(is_oneway_by_nature)),
+        direction=directions.get(_for_cars(tags, "oneway"), int(is_oneway_by_nature)),
         speed_mps=speed_mps(tags.get("maxspeed", "")),
         level=level(tags),
         value_per_m=MAIN_ROAD_VALUE if tags["highway"].removesuffix("_link") in _MAIN_ROADS else 1,
@@ -88,7 +98,9 @@ def turn_rule(tags: Tags) -> str:
     """The restriction that binds a patrol car at all hours, such as "no_left_turn", or blank."""
     if {"motorcar", "motor_vehicle"} & set(re.split(r"\s*;\s*", tags.get("except", ""))):
         return ""
-    rule = next(
-        filter(None, (tags.get(f"restriction{key}") for key in (":motorcar", ":motor_vehicle", ""))), ""
-    )
+    rule = _for_cars(tags, "restriction")
     return rule if rule.startswith(("no_", "only_")) and not rule.endswith("_on_red") else ""
+
+
+def _for_cars(tags: Tags, key: str) -> str:
+    return tags.get(f"{key}:motorcar") or tags.get(f"{key}:motor_vehicle") or tags.get(key, "")
