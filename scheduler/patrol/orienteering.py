@@ -26,6 +26,16 @@ class _Search(NamedTuple):
     path: Ints
 
 
+def shortest_circuit(
+    turns: Turns, head: Ints, start: Ints, roads: Ints, moves: int, rng: np.random.Generator
+) -> Ints:
+    """A short circuit over these roads, from a `start` that drives them all."""
+    prize = np.zeros(len(head) // 2)
+    prize[roads] = 4 * turns.drive_s[start].sum()
+    return richest_circuit(turns, head, start, prize, np.inf, moves, rng)
+
+
+@kernel
 def richest_circuit(
     turns: Turns,
     head: Ints,
@@ -35,30 +45,10 @@ def richest_circuit(
     moves: int,
     rng: np.random.Generator,
 ) -> Ints:
-    """The circuit within `budget_s` whose roads hold the most prize. Empty if none that short is found."""
-    return _anneal(turns, head, start, prize, budget_s, moves, rng)
+    """The circuit within `budget_s` whose roads hold the most prize. Empty if none that short is found.
 
-
-def shortest_circuit(
-    turns: Turns, head: Ints, start: Ints, roads: Ints, moves: int, rng: np.random.Generator
-) -> Ints:
-    """A short circuit over these roads, from a `start` that drives them all."""
-    prize = np.zeros(len(head) // 2)
-    prize[roads] = 4 * turns.drive_s[start].sum()
-    return _anneal(turns, head, start, prize, np.inf, moves, rng)
-
-
-@kernel
-def _anneal(
-    turns: Turns,
-    head: Ints,
-    start: Ints,
-    prize: Floats,
-    budget_s: float,
-    moves: int,
-    rng: np.random.Generator,
-) -> Ints:
-    """Time has a price, which rises steeply past the budget and drifts so as to keep the circuit near it."""
+    Time has a price, which rises steeply past the budget and drifts so as to keep the circuit near it.
+    """
     arc_count = len(head)
     search = _Search(
         turns,

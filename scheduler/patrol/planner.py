@@ -28,6 +28,7 @@ _Variant = tuple[str, int]
 """A published method, and its number of extra roads."""
 _POSTMAN: _Variant = ("postman", 0)
 _CURVE_LAPS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 0.95, 1.1, 1.3, 1.5)
+_ROADS_COMPARED = 500
 _NOVELTY = 0.003
 """Our own design wins a near tie, since its routes vary."""
 _CLEAR_LEAD = 0.05
@@ -180,7 +181,10 @@ class PatrolPlanner:
         self._progress("Designing the patrols", None)
         designs = {laps.zone: self._design(laps, weight, start_from) for laps in self._laps}
         ours = {zone: design or self._steadiest[1][zone] for zone, design in designs.items()}
-        own, postman = self._trial(ours, weight), self._trial(self._drivers(_POSTMAN), weight)
+        own, postman = (
+            self._simulation.trial(drivers, weight, "compare", _ROADS_COMPARED)
+            for drivers in (ours, self._drivers(_POSTMAN))
+        )
 
         def merit(trial: Trial) -> float:
             shortfall = max(postman.catch_blind - trial.catch_blind, 0)

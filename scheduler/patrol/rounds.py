@@ -17,7 +17,9 @@ from scheduler.patrol.spacing import start_phases_s
 _RIPE_CHANCE = 0.6
 _SPARE_CHANCE = 0.3
 _MARGIN_PERIODS = 1.1
-_CLASH_SHIFT = 0.4
+_MOST_MARGIN = 0.6
+"""Of the longest gap. A detour that is always forced, and rejoins farther back, would trap its unit."""
+_CLASH_MOVES = 0.15
 
 
 class Layout(NamedTuple):
@@ -119,6 +121,7 @@ class Rounds:
         )
         density = self.weight[np.unique(self.round // 2)].sum() / layout.phase_s[-1]
         margin_s = _MARGIN_PERIODS * self.period_s + layout.delay_s[is_late].max(initial=0)
+        margin_s = min(margin_s, _MOST_MARGIN * self.max_gap_s)
 
         # Slack that goes unused is lost, so detours that need nothing else come as often as it allows.
         cycle_s = layout.delay_s[~is_late & ~is_spare].sum() / max(slack_s * units, 1e-9) * self.period_s
@@ -283,12 +286,12 @@ def _headway_s(layout: Layout, state: _State, detour: int, leave_s: float) -> fl
 def _take(layout: Layout, rules: _Rules, state: _State, detour: int, now_s: float, lot: float) -> None:
     size, here = len(state.entered_s), layout.leave[detour]
     if state.due_s[detour] < np.inf:
-        # Deadlines that clash would clash every time, so one that made a unit late moves.
+        # Deadlines that clash would clash every time, so one that made a unit late may move.
         is_clash = (
             layout.delay_s[detour] <= rules.slack_s
             and _headway_s(layout, state, detour, now_s) > rules.period_s
         )
-        state.due_s[detour] = now_s + rules.max_gap_s * (1 - _CLASH_SHIFT * lot * is_clash)
+        state.due_s[detour] = now_s + rules.max_gap_s - rules.period_s * (is_clash and lot < _CLASH_MOVES)
     for ahead in range(1, 1 + layout.skipped[detour]):
         step = (here + ahead) % size
         state.skipped_s[step] = skipped_s = now_s + _ahead_s(layout, here, step)
@@ -300,7 +303,7 @@ def _take(layout: Layout, rules: _Rules, state: _State, detour: int, now_s: floa
 def _may_take(layout: Layout, rules: _Rules, state: _State, detour: int, now_s: float, end_s: float) -> bool:
     """Not if it makes a unit late, skips a road twice running, or spoils this pass for a more pressing one.
 
-    Once its deadline is near, it gives way only to an earlier deadline that it would skip.
+    Once its deadline is near, it gives way only to an earlier one that it would skip or turn away from.
     """
     size, here = len(state.entered_s), layout.leave[detour]
     is_forced = state.due_s[detour] - now_s < rules.margin_s
@@ -317,10 +320,11 @@ def _may_take(layout: Layout, rules: _Rules, state: _State, detour: int, now_s: 
         if state.due_s[other] >= pressing_s or layout.leave[other] == here:
             continue
         leave_s = now_s + _ahead_s(layout, here, layout.leave[other]) + layout.drive_s[layout.leave[other]]
+        falls_back = layout.skipped[detour] < 0 and state.due_s[other] < now_s
+        if falls_back or (layout.leave[other] - here) % size <= layout.skipped[detour]:
+            return False
         if leave_s - now_s > rules.period_s:
             continue
-        if (layout.leave[other] - here) % size <= layout.skipped[detour]:
-            return False
         headway_s = _headway_s(layout, state, other, leave_s)
         if not is_forced and headway_s <= rules.period_s < headway_s + layout.delay_s[detour]:
             return False

@@ -91,10 +91,14 @@ class Simulation:
         required = np.concatenate([np.empty(0, dtype=np.int64), *map(self.network.required, drivers)])
         return float(np.nan_to_num(gaps_s[required], nan=np.inf).max(initial=0))
 
-    def trial(self, drivers: Drivers, weight: Floats, purpose: str = "tune") -> Trial:
+    def rare_gap_s(self, drivers: Drivers) -> float:
+        """The worst gap in a simulation long enough to show rare ones."""
+        return self.worst_gap_s(drivers, self.run(drivers, "gaps", 2 * self.full_s)[1])
+
+    def trial(self, drivers: Drivers, weight: Floats, purpose: str, sampled: int = SAMPLED_ROADS) -> Trial:
         """A shorter simulation, measured on a sample of the roads."""
         visits, gaps_s = self.run(drivers, purpose, self.trial_s)
-        roads, share = road_sample(weight)
+        roads, share = road_sample(weight, sampled)
         J, blind, watching = mixed_measures(visits, roads, self.attacks) @ share
         return Trial(J, blind, watching, self.worst_gap_s(drivers, gaps_s))
 
@@ -106,12 +110,12 @@ class Simulation:
         )
 
 
-def road_sample(weight: Floats) -> tuple[Ints, Floats]:
+def road_sample(weight: Floats, size: int = SAMPLED_ROADS) -> tuple[Ints, Floats]:
     """Some roads, with shares that make their mean stand for the weighted mean over all."""
     roads = np.flatnonzero(weight)
-    if len(roads) <= SAMPLED_ROADS:
+    if len(roads) <= size:
         return roads, weight[roads] / (weight.sum() or 1)
     roads = roads[np.argsort(weight[roads], kind="stable")]
-    marks = (np.arange(SAMPLED_ROADS) + 0.5) / SAMPLED_ROADS * weight.sum()
+    marks = (np.arange(size) + 0.5) / size * weight.sum()
     sampled, count = np.unique(roads[np.searchsorted(np.cumsum(weight[roads]), marks)], return_counts=True)
-    return sampled, count / SAMPLED_ROADS
+    return sampled, count / size

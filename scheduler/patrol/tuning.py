@@ -18,7 +18,7 @@ from scheduler.patrol.split import Split
 Design = Rounds | Roaming | Split
 SomeDesign = TypeVar("SomeDesign", bound=Design)
 
-_FILLS = (0.97, 0.91, 0.85, 0.79, 0.72)
+_FILLS = (0.97, 0.91, 0.85, 0.79, 0.72, 0.65)
 """The shares of the attack time that a round may take. The rest is slack for detours."""
 _SPLIT_FILLS = (0.98, 0.93)
 _EAGERNESS = (0.0, 0.2, 0.5, 1.0)
@@ -35,9 +35,8 @@ _ATTACK_TIMES_TRIED = 3
 _LEAST_WORTH_CIRCLING = 0.03
 """Units are not kept on a round that holds less of the weight than this: they do more good roaming."""
 _FINALISTS = 3
-_SAMENESS_COST = 0.02
+_SAMENESS_COST = 0.01
 """Marked against a design in which units drive one loop all shift, though the intruder cannot use that."""
-_GAP_HEADROOM = 0.985
 
 
 def circuit_of(design: Design) -> Ints:
@@ -51,7 +50,7 @@ def tightened(design: SomeDesign, gap_s: float, limit_s: float, attempt: int) ->
     """A design that has just left a road for `gap_s`, made to keep the limit. Each attempt is bolder."""
     if isinstance(design, Split):
         return replace(design, roaming=tightened(design.roaming, gap_s, limit_s, attempt))
-    return replace(design, max_gap_s=design.max_gap_s * max(limit_s / gap_s, 0.7) * 0.98 * 0.95**attempt)
+    return replace(design, max_gap_s=design.max_gap_s * max(limit_s / gap_s, 0.7) * 0.99 * 0.96**attempt)
 
 
 class Tuner:
@@ -188,9 +187,9 @@ class Tuner:
                 break
             design = leader
             for attempt in range(3):
-                trial = self._trial(design, "final")
-                if trial.max_gap_s <= self._limit_s * _GAP_HEADROOM:
+                if (gap_s := self._simulation.rare_gap_s({self._zone: design})) <= self._limit_s:
+                    trial = self._trial(design, "final")
                     merits[design] = (2 * self._merit(design, trial) + self._merits[leader]) / 3
                     break
-                design = tightened(design, trial.max_gap_s, self._limit_s * _GAP_HEADROOM, attempt)
+                design = tightened(design, gap_s, self._limit_s, attempt)
         return max(merits, key=lambda design: merits[design], default=None)
