@@ -15,6 +15,7 @@ from scheduler.cameras.planner import CameraPlanner, Tour
 from scheduler.live.audit import SCHEDULER, AuditLog
 from scheduler.live.demands import Demands
 from scheduler.live.refusals import Closing, NotFound, NotReady
+from scheduler.live.replanning import adapted
 from scheduler.live.spots import Point
 from scheduler.live.store import Store
 from scheduler.live.timetable import Timetable
@@ -74,6 +75,7 @@ class PlanKeeper:
         self._planning_thread: threading.Thread | None = None
         self.issue: Issue | None = None
         self.step, self.problem = "Starting", ""
+        self.heed_closures()
 
     def in_force(self) -> Issue:
         if self.issue is None:
@@ -148,15 +150,17 @@ class PlanKeeper:
         site = demands.applied(
             self._site_for_shift(now.timestamp() if is_new_shift else self.timetable.start_s), now
         )
-        same_rules = earlier and earlier.demands.rules_version == demands.rules_version
-        cameras = CameraPlanner(
-            site,
-            self._progress,
-            demands.quality,
-            earlier.standing.cameras if earlier and same_rules else None,
-        )
         shift = Shift(hours=self._shift_s / 3600, after=self.timetable.handover(now.timestamp()))
-        standing = Standing.planned(site, shift, cameras, self._progress)
+        reusable = (
+            earlier.standing if earlier and earlier.demands.rules_version == demands.rules_version else None
+        )
+        if reusable and not is_new_shift:
+            standing = adapted(reusable, site, shift, self._progress)
+        else:
+            cameras = CameraPlanner(
+                site, self._progress, demands.quality, reusable.cameras if reusable else None
+            )
+            standing = Standing.planned(site, shift, cameras, self._progress)
         summary = standing.summary
         with self._rerouting:
             timetable = self._routed(standing, self.timetable)
