@@ -10,25 +10,19 @@ from datetime import datetime
 from functools import cached_property
 from typing import Literal
 
-import numpy as np
-
 from scheduler.cameras.frame import fixed_view
 from scheduler.cameras.planner import Tour
 from scheduler.cameras.sight import Sight
 from scheduler.cameras.tracking import Assignment, Change, Targets, Tick, Tracker
 from scheduler.live.audit import SCHEDULER, AuditLog, Deed, moment
 from scheduler.live.controls import Controls, Hold
+from scheduler.live.event_targets import EventTargets
 from scheduler.live.events import Events
 from scheduler.live.onvif import CameraStatus
 from scheduler.live.rig import Command, Rig
 from scheduler.live.rule_history import RuleHistory
 from scheduler.live.targets import SOURCE_MARK, Frame, Frames
 from scheduler.site.model import Camera, Site, View
-
-INCIDENT, ALERT = "(incident)", "(alert)"
-PRIORITY_PER_SEVERITY = 10.0
-ALERT_PRIORITY = 10
-ALERT_WATCHED_S = 300
 
 _MOST_UNWRITTEN = 100_000
 
@@ -146,11 +140,11 @@ class Director:
         rig: Rig,
         audit: AuditLog,
     ) -> None:
-        self._rules, self._controls, self._events, self._rig = rules, controls, events, rig
+        self._rules, self._controls, self._rig = rules, controls, rig
         self._audit = audit
         self._tracker = Tracker(site, rules.current()[1], sight)
         self._unmounted = {note.camera: note.text for note in sight.notes if note.needs_attention}
-        self._frames = Frames()
+        self._frames, self._event_targets = Frames(), EventTargets(events)
         self._turn = threading.Lock()
         self._unwritten: deque[Deed] = deque(maxlen=_MOST_UNWRITTEN)
         self._outside: dict[str, str] = {}
@@ -188,27 +182,13 @@ class Director:
                 self._tracker.moved(camera, view)
         if (quality := self._rules.current()[1]) is not self._tracker.quality:
             self._tracker.quality = quality
-        targets = self._frames.targets(now_s, self._standing(now_s))
+        targets = self._frames.targets(now_s, self._event_targets.frame(now_s))
         tick = self._tracker.tick(now_s, targets, holds.keys() | offline.keys() | outside.keys())
         self.scene = scene = Scene(self._controls.cameras, targets, tick, holds, offline, outside, links)
         self._rig.command(self._commands(scene, aimed))
         self._record(tick, outside)
         self._outside, self.ticked_s = outside, time.monotonic()
         return scene
-
-    def _standing(self, now_s: float) -> Frame:
-        """Open incidents and fresh alerts draw a camera, as targets that stand still."""
-        since_s = time.time() - ALERT_WATCHED_S
-        incidents, alerts = self._events.incidents(), self._events.alerts(since_s)
-        standing = [
-            (INCIDENT, each.id, each.place, PRIORITY_PER_SEVERITY * each.severity) for each in incidents
-        ]
-        standing += [(ALERT, each.id, each.place, ALERT_PRIORITY * each.strength) for each in alerts]
-        keys = [f"{source}{SOURCE_MARK}{name}" for source, name, _, _ in standing]
-        rows = np.array([(place.x_m, place.y_m, priority) for _, _, place, priority in standing]).reshape(
-            -1, 3
-        )
-        return Frame(SCHEDULER, now_s, now_s, keys, rows[:, :2], np.full(len(keys), np.nan), rows[:, 2])
 
     def _commands(self, scene: Scene, aimed: str | None) -> dict[str, Command]:
         commands = {}

@@ -240,3 +240,31 @@ def test_a_full_disk_refuses_changes_but_cameras_carry_on(desk, monkeypatch):
     ok(desk.see(client=feed))
     assert "owed" in [entry["detail"]["target"] for entry in desk.log("camera.assign")]
     assert desk.stranger.get("health").status_code == 200
+
+
+def test_a_change_within_a_shift_is_planned_for_without_a_new_camera_search(desk, monkeypatch):
+    def refuse(*_):
+        raise AssertionError("it takes many seconds with a thousand cameras")
+
+    cover = desk.settle()["summary"]["cover"]
+    monkeypatch.setattr("scheduler.cameras.assignment.Assigner.together", refuse)
+    for online in (False, True):
+        ok(desk.operator.post("cameras/c1/status", json={"online": online}))
+        until(lambda: ok(desk.viewer.get("plan"))["is_current"] or desk.room.keeper.problem)
+        assert desk.room.keeper.problem == ""
+    plan = desk.settle()
+    assert "c1" in {tour["camera"] for tour in plan["tours"]}
+    assert plan["summary"]["cover"] == pytest.approx(cover, rel=0.15)
+
+
+def test_a_detector_that_repeats_itself_draws_one_camera_and_sets_off_one_plan(desk):
+    def alert(name, strength):
+        ok(desk.operator.post("alerts", json={**BETWEEN, "id": name, "strength": strength}))
+        return [each["target"] for each in desk.cameras().values() if each["source"]], desk.settle()["number"]
+
+    targets, number = alert("frame 1", 0.4)
+    assert targets == ["frame 1"]
+    assert alert("frame 2", 0.4) == alert("frame 3", 0.45) == (targets, number)
+    assert alert("frame 4", 1) == (targets, number + 1)
+    ok(desk.operator.post("alerts/frame 4/dismiss"))
+    assert desk.settle()["why"] == "An alert ended."

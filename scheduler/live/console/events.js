@@ -19,7 +19,7 @@ function visit(place) {
 
 function watcher(source, { id, place }) {
   const { cameras } = room.state;
-  const state = cameras.find((each) => each.source === source && each.target === id) ?? cameras.find((each) => each.duty === "held" && faces(each, place));
+  const state = cameras.find((each) => each.source === source && each.target === id) ?? cameras.find((each) => (each.duty === "held" || each.source === source) && faces(each, place));
   return state && `${state.id} is on it`;
 }
 
