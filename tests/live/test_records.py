@@ -136,6 +136,5 @@ def test_a_restart_keeps_routes_and_drops_holds_that_no_longer_fit(tmp_path, mon
         assert desk.log("camera.release")[0]["why"].startswith("The site has changed")
         timetable = desk.room.keeper.timetable
         assert audit.moment(timetable.end_s) == datetime.fromisoformat(shift_end)
-        for route, legs in zip(routes, timetable.units, strict=True):
-            roads = [timetable.roads.ids[road] for road in legs.road[-20:]]
-            assert roads == [leg["road"] for leg in route["legs"][-20:]]
+        for before, after in zip(routes, ok(desk.operator.get("plan/routes")), strict=True):
+            assert after["legs"][-20:] == before["legs"][-20:]

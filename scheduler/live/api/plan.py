@@ -20,6 +20,7 @@ from scheduler.live.director import CameraState, TargetColumns
 from scheduler.live.events import Closure, Incident, RaisedAlert
 from scheduler.live.keeper import Issue
 from scheduler.live.room import Room
+from scheduler.live.timetable import Timetable
 from scheduler.live.units import UnitRoute, UnitState, route_ahead, unit_states
 from scheduler.planning.results import Summary
 from scheduler.planning.scenario import MovedCamera, NewCamera, Scenario
@@ -112,6 +113,13 @@ async def _first_plan(room: TheRoom) -> Issue:
     return room.keeper.in_force()
 
 
+async def _routed(room: TheRoom) -> Timetable:
+    """After a restart, the stored routes stand until there is a plan."""
+    if not any(room.keeper.timetable.units):
+        await _first_plan(room)
+    return room.keeper.timetable
+
+
 InForce = Annotated[Issue, Depends(_first_plan)]
 
 
@@ -145,12 +153,12 @@ def read_plan(room: TheRoom, issue: InForce) -> CurrentPlan:
 @router.get("/plan/routes", openapi_extra=OPERATOR)
 def read_routes(
     room: TheRoom,
-    _: InForce,
+    timetable: Annotated[Timetable, Depends(_routed)],
     minutes: Annotated[float | None, Query(gt=0)] = None,
     unit: Annotated[int | None, Query(description="Only this one.")] = None,
 ) -> list[UnitRoute]:
     """What each unit is still to drive: the rest of the shift, or the next few minutes."""
-    timetable, now_s = room.keeper.timetable, time.time()
+    now_s = time.time()
     units = range(1, len(timetable.units) + 1) if unit is None else [room.keeper.known_unit(unit)]
     return [
         route_ahead(timetable, room.names, each, now_s, now_s + (minutes or math.inf) * 60) for each in units

@@ -41,13 +41,14 @@ async function refresh() {
     room.plan = await get("plan");
     routesAt = -Infinity;
   }
-  if (room.plan && performance.now() - routesAt > ROUTES_EVERY_MS) {
+  const hasRoutes = room.plan || state.units.some((unit) => unit.is_moving); // as just after a restart
+  if (hasRoutes && performance.now() - routesAt > ROUTES_EVERY_MS) {
     room.me = await get("me");
     room.routes = may("operator") ? await get("plan/routes", { minutes: ROUTE_MINUTES }) : [];
     routesAt = performance.now();
   }
   const { selected } = room;
-  if (room.plan && selected?.unit && selected.at !== routesAt && may("operator")) {
+  if (hasRoutes && selected?.unit && selected.at !== routesAt && may("operator")) {
     const [{ legs }] = await get("plan/routes", { unit: selected.unit, minutes: SELECTED_ROUTE_MINUTES });
     Object.assign(selected, { legs, at: routesAt });
   }
