@@ -10,21 +10,9 @@ from brb.arrays import Floats
 from brb.tables import Table
 from scheduler.site import columns
 from scheduler.site.model import Camera, View
-from scheduler.site.settings import CameraSettings
+from scheduler.site.settings import CAMERA_LIMITS, CameraSettings
 
-LIMITS = {
-    "heading_deg": (-360, 360),
-    "tilt_deg": (-90, 90),
-    "fov_deg": (0.1, 179),
-    "min_fov_deg": (0.1, 179),
-    "pan_min_deg": (-360, 360),
-    "pan_max_deg": (-360, 360),
-    "slew_dps": (0.1, 10_000),
-    "width_px": (16, 100_000),
-    "height_m": (0, 1000),
-    "range_m": (1, 5000),
-}
-CAMERA_COLUMNS = ("id", "name", *columns.POSITION_COLUMNS, "kind", "online", *LIMITS)
+CAMERA_COLUMNS = ("id", "name", *columns.POSITION_COLUMNS, "kind", "online", *CAMERA_LIMITS)
 PRESET_COLUMNS = ("camera", "preset", "pan_deg", "tilt_deg", "fov_deg")
 
 
@@ -67,7 +55,9 @@ def build_camera(
 
 
 def build_cameras(table: Table, positions_m: Floats, defaults: CameraSettings) -> tuple[Camera, ...]:
-    numbers = {column: columns.numbers_within(table, column, *limits) for column, limits in LIMITS.items()}
+    numbers = {
+        column: columns.numbers_within(table, column, *limits) for column, limits in CAMERA_LIMITS.items()
+    }
     table.refuse(
         numbers["min_fov_deg"] > numbers["fov_deg"],
         "min_fov_deg",
@@ -96,8 +86,10 @@ def with_presets(cameras: tuple[Camera, ...], path: Path) -> tuple[Camera, ...]:
     table = columns.read_site_table(path, PRESET_COLUMNS)
     table.require(*PRESET_COLUMNS[:4])
     owners = columns.references(table, "camera", {camera.id: i for i, camera in enumerate(cameras)}, "camera")
-    pan_deg = columns.numbers_within(table, "pan_deg", *LIMITS["heading_deg"]) % 360
-    tilt_deg, fov_deg = (columns.numbers_within(table, key, *LIMITS[key]) for key in ("tilt_deg", "fov_deg"))
+    pan_deg = columns.numbers_within(table, "pan_deg", *CAMERA_LIMITS["heading_deg"]) % 360
+    tilt_deg, fov_deg = (
+        columns.numbers_within(table, key, *CAMERA_LIMITS[key]) for key in ("tilt_deg", "fov_deg")
+    )
     for column, angles_deg in (("pan_deg", pan_deg), ("tilt_deg", tilt_deg)):
         table.refuse(np.isnan(angles_deg), column, "the angle is blank", "Fill it in, or remove the row.")
     presets: list[dict[str, View]] = [{} for _ in cameras]

@@ -13,9 +13,26 @@ from scheduler.site.documents import Section, read_toml, validated
 from scheduler.site.projection import known_crs
 
 SETTINGS_LIMIT_MB = 1
+CAMERA_LIMITS = {
+    "heading_deg": (-360, 360),
+    "tilt_deg": (-90, 90),
+    "fov_deg": (0.1, 179),
+    "min_fov_deg": (0.1, 179),
+    "pan_min_deg": (-360, 360),
+    "pan_max_deg": (-360, 360),
+    "slew_dps": (0.1, 10_000),
+    "width_px": (16, 100_000),
+    "height_m": (0, 1000),
+    "range_m": (1, 5000),
+}
 
 Positive = Annotated[float, Field(gt=0)]
 FieldOfView = Annotated[float, Field(gt=0, lt=180)]
+
+
+def _within(column: str) -> Any:
+    low, high = CAMERA_LIMITS[column]
+    return Field(ge=low, le=high)
 
 
 def _as_names(given: Any) -> Any:
@@ -65,12 +82,12 @@ class CameraSettings(Section):
     max_views: Annotated[int, Field(ge=1, le=12)] = 4
     # The rest is what to assume for a blank cell in cameras.csv.
     kind: Literal["fixed", "ptz"] = "ptz"
-    range_m: Annotated[float, Field(gt=0, le=5000)] = 200
-    height_m: Annotated[float, Field(ge=0)] = 8
-    width_px: Positive = 1920
-    fov_deg: FieldOfView = 60
-    min_fov_deg: FieldOfView = 4
-    slew_dps: Positive = 60
+    range_m: Annotated[float, _within("range_m")] = 200
+    height_m: Annotated[float, _within("height_m")] = 8
+    width_px: Annotated[float, _within("width_px")] = 1920
+    fov_deg: Annotated[float, _within("fov_deg")] = 60
+    min_fov_deg: Annotated[float, _within("min_fov_deg")] = 4
+    slew_dps: Annotated[float, _within("slew_dps")] = 60
 
 
 class TrackingSettings(Section):

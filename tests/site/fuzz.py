@@ -65,9 +65,9 @@ SEEDS = {
 
 def read_cell(_name, content, _folder):
     text = content.decode(errors="replace")
-    for read in (position_cells.pair, words.is_in_use, words.severity_weight, words.unit_m):
+    for read in (position_cells.pair, words.is_in_use, words.unit_m):
         read(text)
-    for read in (words.headings_deg, words.directions, position_cells.stated_crs):
+    for read in (words.headings_deg, words.directions, words.severity_weights, position_cells.stated_crs):
         read([text])
     position_cells.shapes(np.array([text], dtype=object))
     vocabulary.fit(text, "cameras", "lat")

@@ -328,3 +328,16 @@ def test_cross_streets_downtilts_and_megapixels(imported):
     imported(cameras=with_column("MAINROAD,CROSSROAD,Tilt,Resolution", "York,Bay,15,2MP", "York,,0,8 MP"))
     rows = imported.table("cameras")[["name", "tilt_deg", "width_px"]].to_numpy().tolist()
     assert rows == [["York / Bay", -15, 1920], ["York", 0, 3840]]
+
+
+def test_a_dome_that_is_said_not_to_move_is_fixed(imported):
+    imported(cameras=with_column("Camera Type,PTZ", "Dome,No", "Dome,Yes", "Bullet,", "Dome,"))
+    assert imported.table("cameras")["kind"].tolist() == ["fixed", "ptz", "fixed", "ptz"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "is_told"),
+    [("Height", "25", True), ("Height", "8m", False), ("Height (ft)", "25", False), ("height_m", "8", False)],
+)
+def test_a_height_that_could_be_in_feet_is_pointed_out(imported, heading, cell, is_told):
+    assert ("names no unit" in " ".join(imported(cameras=with_column(heading, cell))["notes"])) == is_told

@@ -82,6 +82,20 @@ def test_severity(imported, heading, cells, weights):
     assert incidents(imported).severity.tolist() == weights
 
 
+@pytest.mark.parametrize(
+    ("cells", "weights"),
+    [
+        (["Fatal (no seat belt)", "Serious injury - not life threatening", "No Apparent Injury"], [10, 3, 1]),
+        (["Non-Fatal Injury", "Non-incapacitating injury", "Non-injury", "Injury (Severe)"], [2, 2, 1, 3]),
+        (list("KABCO"), [10, 3, 2, 1, 1]),
+        (list("ABC"), [1, 1, 1]),
+    ],
+)
+def test_a_no_elsewhere_in_a_severity_does_not_cancel_it(imported, cells, weights):
+    imported(incidents=listing("Crash Severity", *cells))
+    assert incidents(imported).severity.tolist() == weights
+
+
 def test_history_grows_and_an_incident_in_two_files_counts_once(imported):
     early, late = listing("time", "2023-01-01", "2023-06-01"), listing("time", "2023-01-01", "2024-01-01")
     imported("--incidents", imported.file(late, "late.csv"), incidents=early)

@@ -189,3 +189,36 @@ def test_a_centreline_file_with_rivers_and_one_way_traps(imported):
 def test_traffic_counts_with_grouped_thousands(imported, count):
     imported(roads=f"from,to,length_m,AADT\na,b,1,{count}\nb,c,1,500")
     assert imported.table("roads")["benefit"].tolist() == [1, 0.05]
+
+
+IN_A_ROW = [f"{100 * n} 0, {100 * n + 100} 0" for n in range(5)]
+
+
+def test_streets_that_are_not_there_are_left_out(imported):
+    status = ["Built", "Proposed", "Vacated", "Built", ""]
+    classes = ["Local", "Local", "Local", "Future Arterial", "Local"]
+    roads = listing(*IN_A_ROW, id=list("ABCDE"), LifecycleStatus=status, RoadClass=classes)
+    found = imported(*LOCAL, roads=roads)
+    assert [row["detail"] for row in found["left_out"]] == ["Proposed", "Vacated", "Future Arterial"]
+    assert imported.table("roads").index.tolist() == ["A", "E"]
+    assert imported(*LOCAL, "--column", "stage=", roads=roads)["kept"] == 5
+    assert imported(*LOCAL, roads=listing(*IN_A_ROW, BIKE_LANE_STATUS="Proposed"))["kept"] == 5
+
+
+def test_only_a_yes_or_a_structure_makes_a_tunnel(imported):
+    found = imported(*LOCAL, roads=listing(*IN_A_ROW, TUNNEL=["Y", "Unknown", "At grade", "underpass", "No"]))
+    assert imported.table("roads")["level"].tolist() == [-1, 0, 0, -1, 0]
+    assert "taken for no tunnel: 1 (row 3: 'Unknown')" in " ".join(found["notes"])
+
+
+def test_a_rank_of_streets_is_no_height(imported):
+    found = imported(*LOCAL, roads=listing("0 0, 200 0", "100 -100, 100 100", STREET_LEVEL=[1, 3]))
+    assert imported.table("roads")["level"].tolist() == [0] * 4
+    assert "in one piece" in " ".join(found["notes"])
+
+
+def test_the_classes_taken_for_main_roads_are_named(imported):
+    classes = ["A Road", "Highway", "Major Road", "Minor Road", "Major Shoreline"]
+    found = imported(*LOCAL, roads=listing(*IN_A_ROW, function=classes))
+    assert imported.table("roads")["benefit"].tolist() == [1, 1, 1, 0.2]
+    assert "Main roads: A Road, Highway, Major Road." in " ".join(found["notes"])

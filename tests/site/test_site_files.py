@@ -164,3 +164,12 @@ def test_a_privacy_zone_drawn_carelessly_still_hides_its_area(folder):
     open_ring = "[[-9.141, 38.7], [-9.14, 38.701], [-9.14, 38.7], [-9.141, 38.701]]"  # and it crosses itself
     (folder / "privacy.geojson").write_text(f'{{"type": "Polygon", "coordinates": [{open_ring}]}}')
     assert sum(zone.area for zone in load_site(folder).privacy_zones) == pytest.approx(87 * 111 / 2, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "setting", ["width_px = 2", "height_m = 8000", "min_fov_deg = 0.001", "range_m = 0.2"]
+)
+def test_what_is_assumed_of_cameras_has_the_limits_of_their_columns(tmp_path, setting):
+    (tmp_path / "site.toml").write_text(f"[cameras]\n{setting}")
+    with pytest.raises(InputError, match=f"cameras.{setting.split()[0]}"):
+        load_site(tmp_path)

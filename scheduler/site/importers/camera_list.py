@@ -10,7 +10,6 @@ import pandas as pd
 
 from brb.arrays import Bools, Floats, Objects
 from brb.spelling import column_key
-from scheduler.site.cameras import LIMITS
 from scheduler.site.importers import labels, words
 from scheduler.site.importers.draft import Draft, flag_text
 from scheduler.site.importers.findings import Findings, listed
@@ -18,6 +17,7 @@ from scheduler.site.importers.intake import Intake
 from scheduler.site.importers.merge import stacked
 from scheduler.site.importers.placing import place_points
 from scheduler.site.importers.vocabulary import folded, has_word
+from scheduler.site.settings import CAMERA_LIMITS
 
 _WIDTH_BY_FORMAT = {"720p": 1280, "1080p": 1920, "1440p": 2560, "2160p": 3840, "4k": 3840}
 
@@ -99,12 +99,19 @@ def _kinds(intake: Intake) -> dict[str, Objects]:
         is_flag = "ptz" in key and (flag := words.yes_or_no(text)) is not None
         return ("ptz" if flag else "fixed") if is_flag else words.camera_kind(text)
 
-    if not (key := intake.column("kind", lambda key: intake.share(key, lambda text: kind_in(key, text)) > 0)):
-        return {}
-    texts, codes = intake.distinct(key)
-    kinds = np.array([kind_in(key, text) for text in texts], dtype=object)[codes]
-    intake.note_unusable(key, kinds != "", "left to be assumed")
-    return {"kind": kinds}
+    def has_kinds(key: str) -> bool:
+        return intake.share(key, lambda text: kind_in(key, text)) > 0
+
+    # Many a dome does not move, so a column that says whether it does comes first.
+    moves = [key for key in intake.named("kind", has_kinds, best_only=False) if "ptz" in key]
+    keys = list(dict.fromkeys([*moves[:1], *intake.named("kind", has_kinds)[:1]]))
+    kinds = np.full(len(intake.table), "", dtype=object)
+    for key in keys:
+        texts, codes = intake.distinct(intake.use("kind", key))
+        kinds = np.where(kinds == "", np.array([kind_in(key, text) for text in texts], object)[codes], kinds)
+    for key in keys:
+        intake.note_unusable(key, kinds != "", "left to be assumed")
+    return {"kind": kinds} if keys else {}
 
 
 def _online(intake: Intake) -> dict[str, Objects]:
@@ -168,7 +175,7 @@ def _heading(intake: Intake) -> dict[str, Objects]:
 
 def _numbers(intake: Intake) -> dict[str, Floats]:
     numbers = {}
-    for field in LIMITS:
+    for field in CAMERA_LIMITS:
         if field != "heading_deg" and (key := intake.column(field, lambda key: bool(intake.examples(key)))):
             texts, codes = intake.distinct(key)
             values = intake.table.numbers(key, lenient=True)
@@ -176,6 +183,7 @@ def _numbers(intake: Intake) -> dict[str, Floats]:
             if field.endswith("_m"):
                 unit_m = np.array([words.unit_m(f"{key} {text}") for text in texts])[codes]
                 values = np.where(unit_m == 1, values, (values * unit_m).round(2))
+                intake.note_no_unit(key)
             if field == "tilt_deg" and key != field and (values > 0).any() and not (values < 0).any():
                 intake.found.notes.append(f"{intake.heading(key)!r} was read as degrees downwards.")
                 values = 0 - values
@@ -207,7 +215,7 @@ def _with_unit(text: str) -> float:
 
 
 def _within_limits(intake: Intake, field: str, key: str, values: Floats) -> Floats:
-    low, high = LIMITS[field]
+    low, high = CAMERA_LIMITS[field]
     is_usable = (values >= low) & (values <= high)
     intake.note_unusable(key, is_usable, "left to be assumed")
     return np.where(is_usable, values, np.nan)

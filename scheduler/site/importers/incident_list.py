@@ -184,7 +184,8 @@ def _severity(intake: Intake) -> Floats | None:
     """Words, or numbers under the site's own heading. Others' codes run either way: in Britain 1 is fatal."""
 
     def has_words(key: str) -> bool:
-        return intake.share(key, words.severity_weight) > 0.5
+        weights = words.severity_weights(intake.examples(key))
+        return 2 * sum(map(bool, weights)) > len(weights)
 
     def is_usable(key: str) -> bool:
         is_plain = (
@@ -201,7 +202,7 @@ def _severity(intake: Intake) -> Floats | None:
         return None
     texts, codes = intake.distinct(key)
     if has_words(key):
-        weights = [words.severity_weight(text) for text in texts]
+        weights = words.severity_weights(texts)
         severity = np.array(weights, dtype=np.float64)[codes]
         told = listed([f"{text} {weight}" for text, weight in zip(texts, weights, strict=True) if weight])
         intake.found.notes.append(f"What an incident counts for: {told}.")

@@ -9,7 +9,7 @@ import pandas as pd
 from brb.arrays import Bools, Objects
 from brb.errors import InputError
 from brb.spelling import BLANKS, column_key
-from scheduler.site.importers import vocabulary
+from scheduler.site.importers import vocabulary, words
 from scheduler.site.importers.findings import Findings, listed
 from scheduler.site.importers.formats.source import Source
 from scheduler.site.importers.options import ColumnChoice, Options
@@ -131,3 +131,8 @@ class Intake:
             self.found.notes.append(
                 f"Unusable cells in {self.heading(key)!r}, {outcome}: {rows.size:,} ({shown})."
             )
+
+    def note_no_unit(self, key: str) -> None:
+        """Say so if neither a column's heading nor its cells rule out feet."""
+        if not any(map(words.names_a_length, [self.heading(key), *self.examples(key)])):
+            self.found.notes.append(f"{self.heading(key)!r} names no unit, and was read as metres.")

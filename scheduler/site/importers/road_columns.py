@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from brb.arrays import Bools, Floats, Ints, Objects
+from brb.spelling import column_key
 from brb.tables import Table
 from scheduler.site.importers import labels, osm_tags, words
 from scheduler.site.importers.findings import listed
 from scheduler.site.importers.intake import Intake
-from scheduler.site.importers.vocabulary import folded
 
 _MPS_BY_FIELD = {"speed_mps": 1, "speed_kph": 1 / 3.6, "speed_mph": 0.44704}
 _LARGEST = 1e12
@@ -20,11 +20,21 @@ _COUNT = re.compile(r"\d+|[1-9]\d{0,2}([.,]\d{3})+")
 
 def read_attributes(intake: Intake) -> pd.DataFrame:
     """A row for each of the file's. `direction` is 1 as drawn, -1 against it, and 0 both ways."""
+    _leave_out_unbuilt(intake)
     known = {"direction": _direction(intake), "speed_mps": _speed_mps(intake), "level": _level(intake)}
     known |= _worth(intake)
     return pd.DataFrame(
         {"id": labels.read_ids(intake), "name": labels.read_names(intake, guess=False)} | known
     )
+
+
+def _leave_out_unbuilt(intake: Intake) -> None:
+    """A city's centrelines often include the streets that it only plans, or has given up."""
+    for key in intake.chosen.get("stage", intake.named("stage", best_only=False) + intake.named("class")):
+        texts, codes = intake.distinct(key)
+        if (is_unbuilt := np.array([words.is_unbuilt(text) for text in texts])[codes]).any():
+            intake.found.columns["stage"] = intake.heading(key)
+            intake.leave_out(is_unbuilt, "it is only planned, or is gone", intake.table.text(key).item)
 
 
 def _numbers(intake: Intake, field: str, low: float, high: float = _LARGEST) -> Floats | None:
@@ -48,9 +58,8 @@ def lengths_m(intake: Intake) -> Floats | None:
     if (lengths := _numbers(intake, "length_m", 1e-9)) is None:
         return None
     heading = intake.found.columns["length_m"]
-    if (unit_m := words.unit_m(heading)) == 1 and not {"m", "metres", "meters"} & set(folded(heading)):
-        intake.found.notes.append(f"{heading!r} names no unit, and was read as metres.")
-    return lengths * unit_m
+    intake.note_no_unit(column_key(heading))
+    return lengths * words.unit_m(heading)
 
 
 def _direction(intake: Intake) -> Ints:
@@ -101,12 +110,15 @@ def _level(intake: Intake) -> Ints:
         if not (key := intake.column(field)):
             return np.zeros(len(intake.table), dtype=bool)
         texts, codes = intake.distinct(key)
-        is_marked: Bools = np.array([bool(text) and words.yes_or_no(text) is not False for text in texts])[
-            codes
-        ]
-        return is_marked
+        meanings = np.array([words.is_structure(text) for text in texts], dtype=np.float64)[codes]
+        intake.note_unusable(key, ~np.isnan(meanings), f"taken for no {field}")
+        return np.asarray(meanings == 1)
 
-    if (level := _numbers(intake, "level", -99, 99)) is not None:
+    def is_height(key: str) -> bool:
+        """A "Street Level" of 1 to 5 ranks the streets. Of heights, most are the ground's."""
+        return key == "level" or (np.nan_to_num(intake.sample.numbers(key, lenient=True)) == 0).mean() >= 0.5
+
+    if intake.named("level", is_height) and (level := _numbers(intake, "level", -99, 99)) is not None:
         return np.nan_to_num(level).round().astype(np.int64)
     return np.where(marked("tunnel"), -1, marked("bridge"))
 
@@ -125,7 +137,8 @@ def _worth(intake: Intake) -> dict[str, Floats]:
         known = value[value > 0]  # a count of 0 is a road that was not counted, not one of no worth
         return {"value_per_m": np.nan_to_num(np.maximum(value, known.min()), nan=np.median(known))}
     if classes is not None:
-        intake.found.notes.append(osm_tags.VALUE_NOTE)
+        main = pd.unique(intake.table.text(column_key(intake.found.columns["class"]))[classes == "main"])
+        intake.found.notes.append(f"{osm_tags.VALUE_NOTE} Main roads: {listed(main.tolist()) or 'none'}.")
         return {"value_per_m": np.where(classes == "main", osm_tags.MAIN_ROAD_VALUE, 1.0)}
     intake.found.notes.append("A road's benefit is its length. --column value=HEADING weighs it by traffic.")
     return {"value_per_m": np.ones(len(intake.table))}

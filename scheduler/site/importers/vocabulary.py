@@ -122,7 +122,7 @@ FIELDS: dict[str, dict[str, Names]] = {
             "", "day jour dia giorno tag dag paiva", "week weekday semaine semana setmana settimana"
         ),
         "severity": Names(
-            "weight", "severity severe gravedad gravite gravita gravidade schwere lesividad ernst"
+            "weight", "severity severe gravedad gravite gravita gravidade schwere lesividad ernst kabco"
         ),
     },
     "roads": {
@@ -149,6 +149,7 @@ FIELDS: dict[str, dict[str, Names]] = {
         "class": Names(
             "highway fclass", "class classification function category hierarchy nature featurecode type"
         ),
+        "stage": Names("stage status lifecycle lifecyclestatus builtstatus constructionstatus"),
         "speed_mps": Names("speedmps"),
         "speed_kph": Names("maxspeed", "kph kmh"),
         "speed_mph": Names("", "mph"),

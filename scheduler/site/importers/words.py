@@ -35,13 +35,21 @@ _SEVERITIES = {
     1: f"{_NO} none possible slight minor light low damage dommages pdo leve leger* lieve leicht* licht*",
     10: "fatal* killed death* dead mortal* mortel* fallecid* tue* todlich* getotet* dodelijk*",
     3: "serious* severe major high incapacitating grave* schwer* ernstig* hospitalis*",
-    2: "moderate medium injur*",
+    2: "moderate medium nonfatal nonincapacitating",
 }
+_SEVERITY_BY_KABCO = {"k": 10, "a": 3, "b": 2, "c": 1, "o": 1}
 _NOT_FOR_CARS = (
     "footway footpath path pathway cycleway bikeway steps stairs escalier pedestrian walkway sidewalk trail"
     " sentier track bridleway corridor platform rail railway railroad ferry river creek shoreline"
 )
 _MAIN_ROADS = "motorway trunk primary secondary tertiary arterial collector freeway expressway interstate"
+_PERHAPS_MAIN = "major main principal* highway autoroute autobahn autopista autovia haupt* bundesstr*"
+"""These count unless another word says otherwise, as in "Major Shoreline"."""
+_UNBUILT = "proposed planned future unbuilt paper vacated abandoned retired demolished razed projete* geplant"
+_STRUCTURES = (
+    "bridge* viaduct* overpass flyover elevated movable aqueduct boardwalk cantilever trestle brucke puente"
+    " pont tunnel* tunel underpass underground covered passage protector"
+)
 _SIDE_STREETS = "unclassified residential living service local alley laneway"
 _METRES_BY_UNIT = {"km": 1000, "mi": 1609.344, "miles": 1609.344, "ft": 0.3048, "feet": 0.3048, "'": 0.3048}
 _COMPASS_WORDS = {
@@ -84,9 +92,21 @@ def camera_kind(text: str) -> str:
     return "fixed" if is_denied or _says(text, _FIXED) else "ptz" if _says(text, _PTZ) else ""
 
 
-def severity_weight(text: str) -> int | None:
-    words = re.sub(r"\d", " ", text)
-    return next((weight for weight, listed in _SEVERITIES.items() if _says(words, listed)), None)
+def severity_weights(texts: Collection[str]) -> list[int | None]:
+    """Words, or the letters of North America's KABCO scale."""
+    letters = [text.casefold() for text in texts]
+    if {"k", "o"} & set(letters) and {"a", "b", "c"} & set(letters):
+        return [_SEVERITY_BY_KABCO.get(letter) for letter in letters]
+    return list(map(_severity_weight, letters))
+
+
+def _severity_weight(text: str) -> int | None:
+    """The first word that tells decides: "no injury" is slight, and "fatal, no seat belt" is not."""
+    words = re.sub(r"non\W(?=fatal|incap)", "non", re.sub(r"\d", " ", text))
+    weights = (
+        weight for word in folded(words) for weight, listed in _SEVERITIES.items() if _says(word, listed)
+    )
+    return next(weights, 2 if _says(words, "injur*") else None)
 
 
 def unit_m(text: str) -> float:
@@ -95,10 +115,26 @@ def unit_m(text: str) -> float:
     return next((_METRES_BY_UNIT[word] for word in named if word in _METRES_BY_UNIT), 1)
 
 
+def names_a_length(text: str) -> bool:
+    return unit_m(text) != 1 or _says(re.sub(r"\d", " ", text), "m metre* meter* metro*")
+
+
 def road_class(text: str) -> str:
     """ "main", "side", "no road" for what a car cannot drive, or blank."""
     classes = {"main": _MAIN_ROADS, "side": _SIDE_STREETS, "no road": _NOT_FOR_CARS}
-    return next((name for name, listed in classes.items() if _says(text, listed)), "")
+    is_main = _says(text, _PERHAPS_MAIN) or folded(text) in (["a", "road"], ["b", "road"])
+    return next((name for name, listed in classes.items() if _says(text, listed)), "main" * is_main)
+
+
+def is_unbuilt(text: str) -> bool:
+    return _says(text, _UNBUILT) or "notbuilt" in "".join(folded(text))
+
+
+def is_structure(text: str) -> bool | None:
+    """What a cell under "bridge" or "tunnel" says: a yes or no, a kind of structure, or its number."""
+    if not text or _says(text, f"{_NO} none grade ground surface"):
+        return False
+    return True if yes_or_no(text) or _says(text, _STRUCTURES) or (parse_number(text) or 0) > 0 else None
 
 
 def headings_deg(texts: Collection[str]) -> list[float | None]:
