@@ -13,6 +13,7 @@ from scheduler.cameras.quality import PictureQuality, Sightings
 from scheduler.cameras.sight import Sight
 from scheduler.cameras.views import reachable_views
 from scheduler.cameras.walls import Walls, first_wall
+from scheduler.site.lines import numbered
 from scheduler.site.model import Site
 
 FREE_AIM = -1
@@ -172,9 +173,8 @@ class Aimer:
     def _choose_stored(
         self, aims: Aims, pairs: Ints, camera: Ints, offsets_m: Floats, directions: Floats, held: Ints | None
     ) -> None:
-        counts = self._stored_count[camera]
-        owner = np.repeat(np.arange(len(pairs)), counts)
-        stored = np.arange(len(owner)) + (self._stored_start[camera] - np.cumsum(counts) + counts)[owner]
+        owner, place = numbered(self._stored_count[camera])
+        stored = self._stored_start[camera[owner]] + place
         in_frame = frame.in_frames(
             self.stored_views[stored], offsets_m[owner], self.mounts.height_m[camera[owner]]
         )

@@ -13,12 +13,12 @@ from scheduler.cameras.mounting import CameraNote
 from scheduler.cameras.quality import PictureQuality
 from scheduler.cameras.sight import Sight
 from scheduler.site.model import Camera, Site, View
+from scheduler.site.names import compass
 
 FRAME_M = 10.0
 
 _DETAIL_BY_PIXELS_PER_M = {250: "identify", 125: "recognise", 62.5: "observe", 25: "detect"}  # IEC 62676-4
 _ASPECT_BY_ANGLE_DEG = {25: "along", 60: "at a slant to", 90: "across"}
-_COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
 
 
 @dataclass(frozen=True)
@@ -108,6 +108,8 @@ class Lookout:
         if offers:
             best = offers[0]
             verdict = f"{_label(best.camera, best.name)} sees this best, with quality {best.quality:.2f}."
+            if not self.site.obstacles:
+                verdict += " The site maps no buildings, so one may be in the way."
         else:
             nearest = _label(near[0].id, near[0].name)
             verdict = f"No camera sees this: the nearest, {nearest}, {passed_over[0].text}."
@@ -190,7 +192,7 @@ def _hindrance_text(camera: Camera, hindrance: int) -> str:
 
 
 def _reason(camera: Camera, offset_m: Floats, pixels_per_m: float, angle_deg: float, axis: str) -> str:
-    side = _COMPASS[round(np.degrees(np.arctan2(*-offset_m)) / 45) % 8]
+    side = compass(np.degrees(np.arctan2(*-offset_m)))
     stands = f"{'' if camera.is_ptz else 'fixed, '}{np.hypot(*offset_m):.0f} m to the {side}"
     if axis:
         aspect = next(word for most_deg, word in _ASPECT_BY_ANGLE_DEG.items() if round(angle_deg) <= most_deg)

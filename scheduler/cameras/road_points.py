@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 
 from brb.arrays import Floats, Ints, freeze_arrays
+from scheduler.site.lines import numbered
 from scheduler.site.model import Roads
 
 SPACING_M = 10.0
@@ -34,8 +35,7 @@ def sample_roads(roads: Roads) -> RoadPoints:
     corner_at_m = np.concatenate([[0], np.cumsum(step_lengths_m)])
     lengths_m = shapely.length(roads.lines[open_air])
     counts = np.maximum(np.rint(lengths_m / SPACING_M), 1).astype(np.int64)
-    owner = np.repeat(np.arange(len(open_air)), counts)
-    piece = np.arange(len(owner)) - (np.cumsum(counts) - counts)[owner]
+    owner, piece = numbered(counts)
     at_m = corner_at_m[np.searchsorted(line, owner)] + (piece + 0.5) * (lengths_m / counts)[owner]
     step = np.searchsorted(corner_at_m, at_m, side="right") - 1
     directions = steps_m[step] / step_lengths_m[step, None]

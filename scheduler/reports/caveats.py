@@ -8,7 +8,7 @@ import numpy as np
 from scheduler.patrol.results import AttackCurves
 from scheduler.planning.results import Plan
 from scheduler.reports.wording import counted, distance, duration, percent
-from scheduler.site.model import Site
+from scheduler.site.model import Roads, Site
 from scheduler.site.names import Names
 
 _IDS_LISTED = 5
@@ -42,7 +42,7 @@ def attention(plan: Plan) -> Iterator[str]:
         yield (
             f"No unit can drive and return from {counted(len(unreached), 'road')} "
             f"({distance(roads.length_m[unreached].sum())}): {_some(streets)}. "
-            f"They count as unpatrolled, and hold {percent(share)} of the risk left."
+            f"That counts as unpatrolled, and holds {percent(share)} of the risk left."
         )
     if risk.any():
         road = int(risk.argmax())
@@ -59,6 +59,8 @@ def attention(plan: Plan) -> Iterator[str]:
             f"The longest wait for a patrol is {duration(gaps_s[road])} "
             f"({gaps_s[road] / patrols.lap_s:.1f} laps), on {names.street(road)}."
         )
+    if plan.routes:
+        yield from _overruled_speed(plan.site)
     own, baseline = plan.summary, plan.baseline_summary
     limit_s = plan.site.settings.patrol.max_gap_laps * patrols.lap_s
     is_beaten = baseline and baseline.residual_risk < own.residual_risk - baseline.residual_risk_margin
@@ -87,6 +89,20 @@ def attention(plan: Plan) -> Iterator[str]:
         )
 
 
+def _own_speed_share(roads: Roads) -> float:
+    return float(np.average(np.isfinite(roads.speed_mps), weights=roads.length_m))
+
+
+def _overruled_speed(site: Site) -> Iterator[str]:
+    """A patrol on foot would otherwise be planned at a map's speed limits, with nothing said."""
+    roads, speed_mps = site.roads, site.settings.patrol.speed_mps
+    if (faster_m := roads.length_m[roads.speed_mps > 2 * speed_mps].sum()) > roads.length_m.sum() / 4:
+        yield (
+            f"Units go at {speed_mps * 3.6:.3g} km/h, but {distance(faster_m)} of road has its own speed, "
+            "over twice that, and is planned at it. If units cannot keep it up, blank speed_mps in roads.csv."
+        )
+
+
 def quicker_intruder(plan: Plan, curves: AttackCurves) -> Iterator[str]:
     """Patrols that are timed to an attack can fail against one that is a little quicker."""
     quickest_s = min(attack.attack_s for attack in plan.site.settings.intruder.attack_s)
@@ -94,10 +110,11 @@ def quicker_intruder(plan: Plan, curves: AttackCurves) -> Iterator[str]:
     if (is_quicker := curves.attacks_s <= _QUICKER * quickest_s).any():
         attack_s, share = curves.attacks_s[is_quicker][-1], caught[is_quicker][-1]
         if np.interp(quickest_s, curves.attacks_s, caught) - share > _STEEP_FALL:
+            file = "roads.csv" if _own_speed_share(plan.site.roads) > 0.5 else "site.toml"
             yield (
                 f"The patrols are timed to the attack: if it takes only {duration(attack_s)}, they stop "
                 f"{percent(share)}. Running late does the same harm. If in doubt, give attack_s a list with "
-                "shorter times, or lower speed_mps."
+                f"shorter times, or lower speed_mps in {file}."
             )
 
 
@@ -110,7 +127,8 @@ def assumptions(site: Site) -> Iterator[tuple[str, str]]:
         f"He needs {attack_time(site)} undisturbed, and is stopped if a unit passes his road's middle. "
         "He learns from past intervals on that road, and does not follow the units or know this plan.",
     )
-    own_speeds = ", or a road's own speed where it has one" if np.isfinite(site.roads.speed_mps).any() else ""
+    own_share = _own_speed_share(site.roads)
+    own_speeds = f", or the road's own speed on {percent(own_share)} of the length" if own_share else ""
     yield (
         "Driving",
         f"{settings.patrol.speed_mps * 3.6:.3g} km/h{own_speeds}, "
@@ -143,7 +161,7 @@ def _camera_assumptions(site: Site) -> Iterator[tuple[str, str]]:
         f"Scored by the rules in {site.settings.rules}{conditions}. An event counts if a camera shows it "
         f"within {duration(defaults.notice_s)}, and somebody is taken to be watching.",
     )
-    blocked = f"{counted(len(site.obstacles), 'building')} block the view" if site.obstacles else ""
+    blocked = f"Views stop at {counted(len(site.obstacles), 'building')}" if site.obstacles else ""
     yield (
         "Line of sight",
         f"{blocked or 'The site has no buildings to block the view, so cover is likely overstated'}. "

@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from brb.arrays import Floats, Objects
+from scheduler.site.lines import tips
 from scheduler.site.model import Roads, Site
 
 _MARGIN_SHARE = 0.04
@@ -43,7 +44,7 @@ class Drawing:
         self.is_schematic = not site.roads.has_line.any()
         self.lines = schematic_lines(site.roads) if self.is_schematic else site.roads.lines
         west, south, east, north = shapely.total_bounds(self.lines)
-        margin = max(east - west, north - south, 50) * _MARGIN_SHARE
+        margin = max(east - west, north - south, 50) * _MARGIN_SHARE * (1 + self.is_schematic)
         width, height = east - west + 2 * margin, north - south + 2 * margin
         self.width = float(max(width, height * _ASPECTS[0]))
         self.height = float(max(height, width / _ASPECTS[1]))
@@ -92,6 +93,15 @@ class Drawing:
         return (
             None if line is None else self.placed(np.array(line.interpolate(0.5, normalized=True).coords[0]))
         )
+
+    def junction_labels(self) -> list[tuple[str, Floats]]:
+        """A schematic's junctions, which are all that tell its roads apart."""
+        if not self.is_schematic:
+            return []
+        roads = self.site.roads
+        places = np.empty((len(roads.junctions), 2))
+        places[np.column_stack([roads.start, roads.end])] = tips(self.lines)
+        return list(zip(roads.junctions, self.placed(places), strict=True))
 
     def spot(self, x_m: float, y_m: float) -> Floats:
         return self.placed(np.array([x_m, y_m]))

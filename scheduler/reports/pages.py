@@ -5,6 +5,7 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from scheduler.reports import wording
+from scheduler.site.names import compass
 
 _TEMPLATES = Environment(
     loader=PackageLoader("scheduler.reports"),
@@ -14,7 +15,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters.update(
-    compass=wording.compass,
+    compass=compass,
     counted=wording.counted,
     distance=wording.distance,
     duration=wording.duration,

@@ -13,7 +13,7 @@ from scheduler.reports.pages import write_page
 from scheduler.reports.tracks import driven_lines
 from scheduler.reports.wording import clock
 from scheduler.site.model import Roads
-from scheduler.site.names import Names
+from scheduler.site.names import Names, compass
 
 _STRAIGHT_DEG, _BEAR_DEG, _SHARP_DEG = 25, 55, 140
 _HEADING_OVER_M = 12.0
@@ -48,7 +48,8 @@ def _turns(roads: Roads, route: Route) -> list[str]:
     in_deg, out_deg = (np.degrees(np.arctan2(*step.T)) for step in (near_first - first, last - near_last))
     changes_deg = (in_deg[1:] - out_deg[:-1] + 180) % 360 - 180
     is_u_turn = (route.road[1:] == route.road[:-1]) & (route.forward[1:] != route.forward[:-1])
-    return ["Start", *map(_turn_words, changes_deg.tolist(), is_u_turn.tolist())]
+    start = f"Head {compass(in_deg[0])}" if np.isfinite(in_deg[:1]).any() else "Start"
+    return [start, *map(_turn_words, changes_deg.tolist(), is_u_turn.tolist())]
 
 
 def _turn_words(change_deg: float, is_u_turn: bool) -> str:

@@ -1,5 +1,6 @@
 """A plan as tables, and as the document in `plan.json`."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -83,7 +84,9 @@ def cameras_table(plan: Plan) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_CAMERA_COLUMNS).astype({"view": "Int64"})
 
 
-def summary_rows(*summaries: dict[str, Any], has_cameras: bool = True) -> list[list[str]]:
+def summary_rows(
+    *summaries: dict[str, Any], has_cameras: bool = True, as_words: Callable[[float], str] = percent
+) -> list[list[str]]:
     """The figures that sum a plan up, in words, with a column for each summary."""
     shares = {
         **({"residual_risk": "Risk left", "cover": "Camera cover"} if has_cameras else {}),
@@ -91,7 +94,7 @@ def summary_rows(*summaries: dict[str, Any], has_cameras: bool = True) -> list[l
         "catch_blind": "Stopped, if he has not",
         "J": "How likely he thinks a patrol",
     }
-    rows = [[f"{label} ({key})", *(percent(own[key]) for own in summaries)] for key, label in shares.items()]
+    rows = [[f"{label} ({key})", *(as_words(own[key]) for own in summaries)] for key, label in shares.items()]
     times = {"max_gap_s": "Longest wait for a patrol", "lap_s": "One lap"}
     return rows + [
         [label, *(duration(own[key]) for own in summaries)]

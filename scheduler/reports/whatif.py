@@ -62,7 +62,7 @@ def sections(answer: Answer) -> Iterator[Section]:
     if (proposed := tables.get("proposed_cameras")) is not None and len(proposed):
         yield _proposals(proposed)
     if _change(comparison) or not tables:
-        rows = summary_rows(comparison.before.as_json(), comparison.after.as_json())
+        rows = summary_rows(comparison.before.as_json(), comparison.after.as_json(), as_words="{:.2%}".format)
         yield Section("Before and after", ["", "Today", "Changed"], rows, _lost_roads(comparison))
     if len(comparison.most_changed):
         yield _most_changed(comparison)
@@ -76,27 +76,32 @@ def _lost_roads(comparison: Comparison) -> str:
     lost = int((comparison.today.patrols.patrollable & ~comparison.changed.patrols.patrollable).sum())
     has_closures = lost and comparison.scenario.roads_closed
     return (
-        f"Patrols can no longer reach {counted(lost, 'road')}, which keep their risk." if has_closures else ""
+        f"Patrols can no longer reach {counted(lost, 'road')}, whose risk still counts."
+        if has_closures
+        else ""
     )
 
 
 def _most_changed(comparison: Comparison) -> Section:
     roads, sides = comparison.today.site.roads, (comparison.today.deployment, comparison.changed.deployment)
     pairs = [[side.residual_risk for side in sides], [side.cover for side in sides]]
+    names = Names(roads)
     rows = [
         [
             roads.ids[road],
-            roads.names[road],
+            names.street(road).removesuffix(f" ({roads.ids[road]})"),
             *(" → ".join(percent(side[road]) for side in pair) for pair in pairs),
         ]
         for road in comparison.most_changed
     ]
-    is_rerouted = sides[0].policy is not sides[1].policy
-    note = (
-        "The patrols were planned again, so one road's figures move more by chance than the total."
-        * is_rerouted
-    )
-    return Section("The roads most changed", ["Road", "Street", "Risk", "Camera cover"], rows, note)
+    headings = ["Road", "Street", "Risk", "Camera cover"]
+    return Section("The roads most changed", headings, rows, _chance_note(comparison))
+
+
+def _chance_note(comparison: Comparison) -> str:
+    is_rerouted = comparison.today.deployment.policy is not comparison.changed.deployment.policy
+    note = "The patrols were planned again, so one road's figures move more by chance than the total."
+    return note * is_rerouted
 
 
 def _proposals(table: pd.DataFrame) -> Section:
@@ -167,6 +172,7 @@ def _map(comparison: Comparison) -> dict[str, object]:
     risks = (today.deployment.residual_risk, changed.deployment.residual_risk)
     return {
         "drawing": Drawing(today.site),
+        "note": _chance_note(comparison),
         "colours": [_BAND_COLOURS[band] for band in np.digitize(comparison.risk_change, _CHANGE_BANDS)],
         "legend": list(zip(_BAND_COLOURS, labels, strict=True))[::-1],
         "is_closed": changed.site.roads.start != today.site.roads.start,

@@ -4,8 +4,6 @@ import math
 
 import pandas as pd
 
-_COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
-
 
 def percent(share: float) -> str:
     """Rounded, but never to "all" or "nothing" unless it is."""
@@ -35,10 +33,6 @@ def distance(metres: float) -> str:
 
 def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'' if count == 1 else 's'}"
-
-
-def compass(bearing_deg: float) -> str:
-    return _COMPASS[round(bearing_deg / 45) % 8]
 
 
 def clock(start: pd.Timestamp | None, elapsed_s: float) -> str:

@@ -1,4 +1,4 @@
-"""Roads and junctions as people know them. An id is the last resort: nobody finds `w43997238` on a street."""
+"""Roads, junctions and bearings as people know them. An id is the last resort: nobody finds `w4399`."""
 
 from collections import defaultdict
 from functools import cached_property
@@ -9,6 +9,11 @@ import shapely
 from scheduler.site.model import Roads
 
 _NEAR_M = 300.0
+_COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
+
+
+def compass(bearing_deg: float) -> str:
+    return _COMPASS[round(bearing_deg / 45) % 8]
 
 
 class Names:
@@ -55,6 +60,10 @@ class Names:
 
     def street(self, road: int) -> str:
         """For a reader, who must find it."""
+        roads = self._roads
+        if not roads.names[road] and not roads.has_line[road]:
+            ends = (roads.junctions[end[road]] for end in (roads.start, roads.end))
+            return f"{self.brief(road)} ({' to '.join(ends)})"
         if road in self._whereabouts:
             return f"{self._kind(road)} {self._whereabouts[road]} ({self._whole_id(road)})"
         return self.brief(road)
@@ -63,9 +72,11 @@ class Names:
         return [self.street(road) for road in range(len(self._roads))]
 
     def junction(self, junction: int) -> str:
+        roads = self._roads
+        if not roads.has_line.any():  # such a site's junctions are the places that its people know
+            return f"junction {roads.junctions[junction]}"
         if streets := self._streets_at[junction]:
             return " / ".join(streets)
-        roads = self._roads
         meeting = np.flatnonzero((roads.start == junction) | (roads.end == junction)).tolist()
         place = next((f", {self._whereabouts[road]}" for road in meeting if road in self._whereabouts), "")
         return f"junction {roads.junctions[junction]}{place}"

@@ -219,3 +219,10 @@ def test_spellings_of_a_spot(cameras_alone, text):
 def test_a_bad_spot_is_refused(cameras_alone, text, message):
     with pytest.raises(InputError, match=message):
         parse_spot(text, load_site(cameras_alone), "--at")
+
+
+def test_an_answer_that_could_not_check_for_buildings_says_so(tmp_path):
+    cameras, house = [camera("c", -60, 0)], shapely.box(0, 20, 10, 30)
+    assert "maps no buildings" in Lookout(make_site(tmp_path / "bare", ROAD, cameras)).rank((0, 0)).verdict
+    built = make_site(tmp_path / "built", ROAD, cameras, obstacles=[house])
+    assert "buildings" not in Lookout(built).rank((0, 0)).verdict

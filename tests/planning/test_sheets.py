@@ -40,7 +40,7 @@ def test_a_sheet_gives_each_turn_and_joins_what_needs_none(tmp_path):
     route = Route(1, 0, np.array([0, 1, 2, 3, 4, 4]), np.arange(6) < 5, enter_s, enter_s + 10)
     found = [(leg.turn, leg.street, leg.length_m, leg.wait_s) for leg in legs(roads, Names(roads), route)]
     assert found == [
-        ("Start", "High Street", 200, 0),
+        ("Head east", "High Street", 200, 0),
         ("Turn left", "unnamed road", 120, 0),
         ("Turn left", "unnamed tunnel", 80, 0),
         ("Turn round", "unnamed tunnel", 80, 30),
