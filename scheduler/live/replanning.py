@@ -1,4 +1,4 @@
-"""Carries a plan over to a changed site. With many cameras, that is far quicker than a new search."""
+"""Plans for a changed site from the tours in force, which is far quicker than searching for new ones."""
 
 from dataclasses import replace
 
@@ -13,11 +13,12 @@ from scheduler.site.model import Site
 
 def adapted(earlier: Standing, site: Site, shift: Shift, progress: Progress) -> Standing:
     """A camera changes its tour only where that gains. The picture rules must be those of `earlier`."""
-    benefit, routed, aimed = site.roads.benefit, earlier.deployment.policy, earlier.deployment.cameras
+    benefit, aimed = site.roads.benefit, earlier.deployment.cameras
     assert aimed is not None, "a standing always has its cameras planned"
     cameras = CameraPlanner(site, progress, reusing=earlier.cameras)
     seed, patrols = patrol_planner(site, shift, progress)
-    aimed = cameras.carried_on(camera_need(benefit, routed), earlier.cameras, aimed)
-    routed = patrols.choose(shift.method, benefit * (1 - aimed.cover), start_from=routed)
+    aimed = cameras.carried_on(benefit, earlier.cameras, aimed)
+    # Patrols that start from the old round leave a fifth more risk around an alert that lies off it.
+    routed = patrols.choose(shift.method, benefit * (1 - aimed.cover))
     aimed = cameras.carried_on(camera_need(benefit, routed), cameras, aimed)
     return Standing(site, replace(shift, seed=seed), cameras, patrols, Deployment(routed, aimed))
