@@ -238,3 +238,54 @@ def test_a_kill_that_left_a_decided_change_is_finished_by_the_next_import(import
         "roads.csv",
         "site.toml",
     ]
+
+
+OURS = (
+    "id,name,lat,lon,status\n1,Gate,48.1012,11.5012,on\n2,Quay,48.1022,11.5022,on\n3,Mill,48.1032,11.5032,off"
+)
+
+
+def test_a_list_that_lacks_a_column_leaves_that_column_alone(imported):
+    imported(cameras=OURS)
+    heights = (
+        "id,lat,lon,height_m\n3,48.1032,11.5032,8\n1,48.1012,11.5012,6\n2,48.1022,11.5022,7\n4,48.1,11.5,9"
+    )
+    assert "kept as last imported: name, online." in " ".join(imported(cameras=heights)["notes"])
+    assert [(one.name, one.online, one.height_m) for one in load_site(imported.site).cameras] == [
+        ("Gate", True, 6),
+        ("Quay", True, 7),
+        ("Mill", False, 8),
+        ("", True, 9),
+    ]
+    imported("--column", "online=", cameras=heights)
+    assert all(camera.online for camera in load_site(imported.site).cameras)
+
+
+def test_a_second_owners_cameras_do_not_overwrite_those_with_the_same_ids(imported):
+    imported(cameras=OURS)
+    theirs = "id,name,lat,lon\n1,Ring,48.1112,11.5112\n2,Quay,48.1122,11.5122\n9,Park,48.1132,11.5132"
+    for _ in range(2):
+        imported("--add", cameras=theirs)
+        cameras = imported.table("cameras")
+        assert cameras["name"].to_dict() == {
+            "1": "Gate",
+            "2": "Quay",
+            "3": "Mill",
+            "1-2": "Ring",
+            "9": "Park",
+        }
+        assert cameras["lat"].tolist() == [48.1012, 48.1122, 48.1032, 48.1112, 48.1132]
+
+
+def test_a_camera_that_moves_to_anothers_pole_is_no_renumbering(imported):
+    imported(cameras=OURS)
+    imported(cameras=OURS.replace("48.1032,11.5032", "48.1022,11.5022") + "\n7,New,48.1052,11.5032,on")
+    assert imported.table("cameras").index.tolist() == ["1", "2", "3", "7"]
+
+
+def test_added_roads_overwrite_none_and_are_valued_and_counted_with_the_rest(imported):
+    imported("--crs", "local", roads='id,wkt\n1,"LINESTRING (0 0, 400 0)"\n2,"LINESTRING (400 0, 400 200)"')
+    for _ in range(2):
+        found = imported("--add", roads='id,wkt\n1,"LINESTRING (400 200, 440 200)"')
+        assert imported.table("roads")["benefit"].to_dict() == {"1": 1, "2": 0.5, "1-2": 0.1}
+        assert "3 roads between junctions, 0.6 km in one piece" in " ".join(found["notes"])

@@ -10,22 +10,40 @@ import pandas as pd
 
 from brb.arrays import Bools, Floats, Objects
 from brb.spelling import column_key
+from scheduler.site.columns import POSITION_COLUMNS
 from scheduler.site.importers import labels, words
 from scheduler.site.importers.draft import Draft, flag_text
 from scheduler.site.importers.findings import Findings, listed
 from scheduler.site.importers.intake import Intake
-from scheduler.site.importers.merge import stacked
+from scheduler.site.importers.merge import rows_at, stacked
 from scheduler.site.importers.placing import place_points
 from scheduler.site.importers.vocabulary import folded, has_word
 from scheduler.site.settings import CAMERA_LIMITS
 
+_SAME_PLACE_M = 100
 _WIDTH_BY_FORMAT = {"720p": 1280, "1080p": 1920, "1440p": 2560, "2160p": 3840, "4k": 3840}
 
 
 def import_cameras(intakes: Sequence[Intake], draft: Draft, add: bool | None) -> None:
     cameras, found = stacked([_read(intake, draft) for intake in intakes]), intakes[-1].found
-    cameras["id"] = _settled_ids(found, draft, cameras)
+    cameras["id"] = _settled_ids(found, draft, cameras, bool(add))
+    _keep_untold_columns(intakes, cameras, draft["cameras"].imported)
     draft.merge("cameras", cameras, found, add=add, in_use=draft.values("presets", "camera"))
+
+
+def _keep_untold_columns(intakes: Sequence[Intake], cameras: pd.DataFrame, earlier: pd.DataFrame) -> None:
+    """A list of heights says nothing of status: it must not bring an offline camera back."""
+    told = {field for intake in intakes for field in (*intake.found.columns, *intake.chosen)}
+    told |= {"id", *POSITION_COLUMNS, *(["online"] if "offline" in told else [])}
+    if untold := [key for key in earlier if key not in told and _is_filled(earlier[key])]:
+        cameras[untold] = rows_at(earlier.set_index("id")[untold], pd.Index(cameras["id"])).set_axis(
+            cameras.index
+        )
+        intakes[-1].found.notes.append(f"Not in the file, so kept as last imported: {', '.join(untold)}.")
+
+
+def _is_filled(column: pd.Series) -> bool:
+    return bool(column.dropna().ne("").any())
 
 
 def _read(intake: Intake, draft: Draft) -> pd.DataFrame:
@@ -38,6 +56,8 @@ def _read(intake: Intake, draft: Draft) -> pd.DataFrame:
     known |= _kinds(intake) | _online(intake) | _heading(intake) | _numbers(intake)
     cameras = pd.DataFrame({"id": labels.read_ids(intake), "name": _names(intake)} | known)[intake.is_kept]
     usable = f"Usable: all {len(cameras):,}, as no column says which are offline."
+    if "online" in draft["cameras"].current:
+        usable = "No column says which are offline, so new cameras are taken to be online."
     if "online" in cameras:
         online = (cameras["online"] == "true").sum()
         usable = f"Usable: {online:,} of {len(cameras):,}."
@@ -52,7 +72,8 @@ def _read(intake: Intake, draft: Draft) -> pd.DataFrame:
         intake.found.notes.append(
             f"Fixed cameras that give no cover until they have a heading_deg: {blind:,}."
         )
-    if unknown := [key for key in ("kind", "fov_deg", "height_m", "range_m") if key not in cameras]:
+    stated = {*cameras, *draft["cameras"].current}
+    if unknown := [key for key in ("kind", "fov_deg", "height_m", "range_m") if key not in stated]:
         intake.found.notes.append(
             f"Not in the file, so assumed from [cameras] in site.toml: {', '.join(unknown)}."
         )
@@ -69,7 +90,7 @@ def _names(intake: Intake) -> Objects:
     return names
 
 
-def _settled_ids(found: Findings, draft: Draft, cameras: pd.DataFrame) -> list[str]:
+def _settled_ids(found: Findings, draft: Draft, cameras: pd.DataFrame, is_added: bool) -> list[str]:
     """A camera with no id of its own keeps the one that it got before, found by its place or its name."""
     given = cameras["id"].to_numpy(dtype=object, copy=True)
     is_repeated = pd.Index(given).duplicated() & (given != "")
@@ -81,7 +102,11 @@ def _settled_ids(found: Findings, draft: Draft, cameras: pd.DataFrame) -> list[s
     ids = np.where(is_repeated, "", given)
     current, imported = draft["cameras"]
     earlier = (imported if len(imported) else current).reindex(columns=cameras.columns)
-    places = [list(map(tuple, frame[draft.position_columns].to_numpy())) for frame in (cameras, earlier)]
+    if is_added and len(earlier):
+        ids[labels.note_taken(found, given, _is_another_camera(draft, cameras, earlier))] = ""
+    has_names = all(_is_filled(frame["name"]) for frame in (cameras, earlier))
+    marks = [*draft.position_columns, *["name"] * has_names]  # a camera may move to another's pole
+    places = [list(map(tuple, frame[marks].to_numpy())) for frame in (cameras, earlier)]
     if labels.are_renumbered(ids.tolist(), places[0], earlier["id"].tolist(), places[1]):
         found.notes.append(labels.RENUMBERED)
         ids[:] = given[:] = ""
@@ -92,6 +117,17 @@ def _settled_ids(found: Findings, draft: Draft, cameras: pd.DataFrame) -> list[s
         ids[is_open] = labels.earlier_ids(keys[0], keys[1], old["id"].tolist())
     stems = [f"{name}-" if name else "c" for name in given]
     return labels.fill_ids(ids.tolist(), stems, draft.values("cameras", "id"))
+
+
+def _is_another_camera(draft: Draft, cameras: pd.DataFrame, earlier: pd.DataFrame) -> Bools:
+    """Which rows have the id of one of the site's cameras, but neither its name nor its place."""
+    namesakes = earlier.set_index("id").reindex(cameras["id"])
+    here, there = (frame[draft.position_columns].to_numpy(np.float64) for frame in (cameras, namesakes))
+    to_metres = draft.projection(here).to_metres
+    is_elsewhere = np.hypot(*(to_metres(here) - to_metres(there)).T) > _SAME_PLACE_M
+    names = cameras["name"].to_numpy()
+    has_its_name = (names != "") & (names == namesakes["name"].to_numpy())
+    return np.asarray(is_elsewhere & ~np.isnan(there[:, 0]) & ~has_its_name)
 
 
 def _kinds(intake: Intake) -> dict[str, Objects]:

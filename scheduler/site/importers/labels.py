@@ -6,8 +6,9 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from brb.arrays import Objects
+from brb.arrays import Bools, Objects
 from brb.spelling import BLANKS
+from scheduler.site.importers.findings import Findings, listed
 from scheduler.site.importers.intake import Intake
 
 RENUMBERED = "The file numbers its rows differently from last time. The site's ids and corrections stay put."
@@ -62,7 +63,7 @@ def fill_ids(ids: Sequence[str], stems: Sequence[str], taken: Collection[str]) -
     last: Counter[str] = Counter()
     for name, stem in zip(ids, stems, strict=True):
         if name in seen:
-            last[stem] = max(last[stem], bool(stem[:-1]) and stem[:-1] in seen)  # after A comes A-2
+            last[stem] = max(last[stem], stem.endswith("-") and stem[:-1] in used)  # after A comes A-2
             while name in used:
                 last[stem] += 1
                 name = f"{stem}{last[stem]}"
@@ -70,6 +71,14 @@ def fill_ids(ids: Sequence[str], stems: Sequence[str], taken: Collection[str]) -
         seen.add(name)
         filled.append(name)
     return filled
+
+
+def note_taken(found: Findings, ids: Objects, is_taken: Bools) -> Bools:
+    """Two owners' lists both count from 1, and adding the second must not overwrite the first."""
+    if is_taken.any():
+        taken = listed(ids[is_taken].tolist())
+        found.notes.append(f"Ids that the site uses for other {found.kind}, so these get -2: {taken}.")
+    return is_taken
 
 
 def are_renumbered(

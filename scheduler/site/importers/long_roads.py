@@ -66,11 +66,15 @@ def split(roads: pd.DataFrame, ids: Collection[str], draft: Draft, projection: P
     return table
 
 
+def whole_ids(roads: pd.DataFrame) -> pd.Series:
+    return roads["id"].where(_parents(roads) == "", _parents(roads))
+
+
 def unsplit(roads: pd.DataFrame) -> pd.DataFrame:
     """The ids and ends of the roads as they were before any split."""
     if "part_of" not in roads:
         return roads
-    whole = roads.assign(id=np.where(roads["part_of"] == "", roads["id"], roads["part_of"]))
+    whole = roads.assign(id=whole_ids(roads))
     return whole.groupby("id", as_index=False, sort=False).agg({"from": "first", "to": "last"})
 
 

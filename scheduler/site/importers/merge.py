@@ -60,10 +60,10 @@ def merge(
         return Versions(new, new), Changes(len(new), 0, 0, [], [], 0)
     template = pd.concat([frame.head(0) for frame in (new, *before) if len(frame.columns)])
     current, imported, fresh = (_keyed(frame, template, key) for frame in (*before, new))
-    as_imported = _rows(imported, current.index)
+    as_imported = rows_at(imported, current.index)
     is_corrected = ~_same(current, as_imported)
     in_source, was_imported = current.index.isin(fresh.index), current.index.isin(imported.index)
-    merged = current.where(is_corrected | ~in_source[:, None], _rows(fresh, current.index))
+    merged = current.where(is_corrected | ~in_source[:, None], rows_at(fresh, current.index))
 
     is_gone = was_imported & ~in_source & (not add)
     is_orphan = is_gone & (is_corrected.any(axis=1) | current[key[0]].isin(in_use)).to_numpy()
@@ -88,7 +88,7 @@ def merge(
 def stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """One table of several, blank in the columns that only some of them have."""
     whole = pd.concat(frames, ignore_index=True)
-    return _rows(whole, whole.index)
+    return rows_at(whole, whole.index)
 
 
 def _keyed(frame: pd.DataFrame, template: pd.DataFrame, key: Sequence[str]) -> pd.DataFrame:
@@ -100,7 +100,8 @@ def _keyed(frame: pd.DataFrame, template: pd.DataFrame, key: Sequence[str]) -> p
     return whole.set_axis(digest.to_numpy() + digest.groupby(digest).cumcount().to_numpy(dtype=np.uint64))
 
 
-def _rows(frame: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
+def rows_at(frame: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
+    """Blank where the frame has no such row."""
     return frame.reindex(index).fillna({column: "" for column in frame if frame[column].dtype != np.float64})
 
 

@@ -174,6 +174,10 @@ def _settled_ids(intake: Intake, draft: Draft, roads: pd.DataFrame) -> list[str]
     current, imported = draft["roads"]
     earlier = unsplit(imported if len(imported) else current).reindex(columns=["id", "from", "to"])
     ends = [list(map(frozenset, frame[["from", "to"]].to_numpy())) for frame in (roads, earlier)]
+    if intake.options.add:
+        ends_by_id = dict(zip(earlier["id"], ends[1], strict=True))
+        is_apart = [not own & ends_by_id.get(name, own) for name, own in zip(ids, ends[0], strict=True)]
+        ids[labels.note_taken(intake.found, given, np.array(is_apart))] = ""
     if labels.are_renumbered(ids.tolist(), ends[0], earlier["id"].tolist(), ends[1]):
         intake.found.notes.append(labels.RENUMBERED)
         ids[:] = given[:] = ""

@@ -121,12 +121,14 @@ def _merge_roads(
         pd.Series(drawn_m, roads.index)
     )
     if "benefit" not in roads:
-        value = roads.pop("value_per_m") * roads["length_m"]
-        roads["benefit"] = value / value.max()
+        roads["benefit"] = _benefit(roads, draft["roads"].imported if add else pd.DataFrame())
+        del roads["value_per_m"]
     roads["benefit"] = long_roads.rounded(roads["benefit"].to_numpy())
     roads["geometry"], roads["oneway"] = draft.wkt(lines), flag_text(roads["oneway"].to_numpy())
     roads = roads.astype({"level": np.float64, "speed_mps": np.float64})
-    report_pieces(roads, found)
+    is_addition = add and len(draft["roads"].current)
+    if not is_addition:
+        report_pieces(roads, found)
 
     roads = long_roads.split(roads, draft.values("roads", "part_of"), draft, projection)
     if turns is not None or len(draft["turns"].imported):
@@ -136,3 +138,19 @@ def _merge_roads(
         draft.merge("turns", turns, None, list(turns), add=add)
     in_use = {road for side in ("from_road", "to_road") for road in draft["turns"].current.get(side, ())}
     draft.merge("roads", roads, found, add=add, in_use=in_use)
+    if is_addition:
+        whole = draft["roads"].current
+        length_m = long_roads.lengths_m(whole, draft.projection(draft.points()))
+        found.notes.append("Added roads meet the site's only at its junctions.")
+        report_pieces(whole.assign(length_m=length_m), found)
+
+
+def _benefit(roads: pd.DataFrame, staying: pd.DataFrame) -> pd.Series:
+    """Value times length, on the scale of the roads that stay: an alley added alone is not worth 1."""
+    value = roads["value_per_m"] * roads["length_m"]
+    if not len(staying) or long_roads.whole_ids(staying).isin(roads["id"]).all():
+        return value / value.max()
+    per_m = (staying["benefit"] / staying["length_m"]).groupby(long_roads.whole_ids(staying)).median()
+    scale = (roads["id"].map(per_m) / roads["value_per_m"]).dropna()
+    typical = per_m[per_m > 0].median() / roads["value_per_m"].median()
+    return (value * (scale.median() if len(scale) else typical)).clip(upper=1)
