@@ -160,7 +160,11 @@ def test_a_what_if_and_a_closure(enter):
     expect(panel(page, "Result")).to_contain_text("risk left")
 
     page.get_by_role("link", name="Live").click()
-    page.get_by_label("Find").fill("40, 160")
+    expect(page.get_by_label("Find")).to_be_visible()
+    page.keyboard.press("/")
+    page.keyboard.type("40, 1609")  # key by key, since fill() sends no key that a handler could swallow
+    page.keyboard.press("Backspace")
+    expect(page.get_by_label("Find")).to_have_value("40, 160")
     page.keyboard.press("Enter")
     press(page, "Close road")
     confirm(page, "Close road", Why="Burst main")

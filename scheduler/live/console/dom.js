@@ -10,7 +10,9 @@ export function h(selector, ...children) {
   node.append(...children.flat(Infinity).filter((child) => child !== false && child != null && child !== ""));
   if (classes.length) node.className = classes.join(" ");
   for (const [name, value] of Object.entries(node.given)) {
-    if (name.startsWith("on") || LIVE_PROPERTIES.includes(name) || name === "paint") node[name] = value;
+    // The browser cancels an event whose handler happens to return false, so none returns anything.
+    if (name.startsWith("on")) node[name] = value && ((event) => void value(event));
+    else if (LIVE_PROPERTIES.includes(name) || name === "paint") node[name] = value;
     else if (name === "style") node.style.cssText = value;
     else if (value !== false && value != null) node.setAttribute(name, value === true ? "" : value);
   }
@@ -50,7 +52,7 @@ function match(old, fresh) {
   matchChildren(old, fresh);
   for (const name in { ...old.given, ...fresh.given }) {
     const value = fresh.given[name];
-    if (name.startsWith("on") || name === "paint") old[name] = value;
+    if (name.startsWith("on") || name === "paint") old[name] = fresh[name];
     else if (LIVE_PROPERTIES.includes(name) && value !== old.given[name] && old[name] !== value) old[name] = value;
   }
   old.given = fresh.given;
