@@ -44,7 +44,11 @@ class RuleHistory:
         self._audit = AuditLog(store)
         self._file_stamp: object = None
         self._loaded: tuple[tuple[int, float], PictureQuality] | None = None
-        self.adopt_file()
+        try:
+            self.adopt_file()
+        except InputError:
+            if not self.versions(1):  # otherwise the last good rules serve, and the next reading reports it
+                raise
 
     def versions(self, most: int = 500) -> list[Version]:
         """Newest first."""

@@ -19,6 +19,7 @@ from scheduler.live.keeper import PlanKeeper
 from scheduler.live.room import Room
 from scheduler.live.store import Store
 from scheduler.site.folder import load_site
+from tests.live.serving import until
 from tests.live.town import BETWEEN, PASSWORD, Desk, ok, refusal, write_town
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "room-format-1.sqlite"
@@ -138,3 +139,19 @@ def test_a_restart_keeps_routes_and_drops_holds_that_no_longer_fit(tmp_path, mon
         assert audit.moment(timetable.end_s) == datetime.fromisoformat(shift_end)
         for before, after in zip(routes, ok(desk.operator.get("plan/routes")), strict=True):
             assert after["legs"][-20:] == before["legs"][-20:]
+
+
+def test_a_broken_rule_file_stops_a_first_start_but_not_a_restart(tmp_path):
+    path = write_town(tmp_path) / "camera_quality.yaml"
+    path.write_text("rules: [", encoding="utf-8")
+    with pytest.raises(InputError, match="not valid YAML"):
+        Room(load_site(tmp_path))
+    path.unlink()
+    with Desk(tmp_path) as desk:
+        rules = ok(desk.viewer.get("rules"))
+    path.write_text("rules: [", encoding="utf-8")
+    with Desk(tmp_path) as desk:
+        assert desk.settle()["tours"]
+        assert "not valid YAML" in until(lambda: ok(desk.viewer.get("state"))["problems"])[0]
+        assert ok(desk.viewer.get("rules")) == rules
+    assert path.read_text(encoding="utf-8") == "rules: ["
