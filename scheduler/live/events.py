@@ -101,8 +101,11 @@ class Events:
             new_id = given_id or secrets.token_hex(4)
             row = (new_id, time_s or time.time(), *content, who)
             self._store.write("INSERT INTO incidents VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", *row)
-            self._audit.record(who, "incident.report", new_id, note, severity=severity, at=content[:2])
-            return self._incident(self._by_id("incident", new_id))
+            incident = self._incident(self._by_id("incident", new_id))
+            self._audit.record(
+                who, "incident.report", new_id, note, severity=severity, **incident.place.lasting
+            )
+            return incident
 
     def close_incident(self, who: str, incident_id: str, why: str) -> Incident:
         with self._store.transaction():
@@ -146,8 +149,9 @@ class Events:
             new_id = given_id or secrets.token_hex(4)
             row = (new_id, time_s or now_s, *content)
             self._store.write("INSERT INTO alerts VALUES (?, ?, ?, ?, ?, ?, ?, NULL)", *row)
-            self._audit.record(who, "alert.raise", new_id, evidence, source=source, at=content[:2])
-            return self._alert(self._by_id("alert", new_id))
+            alert = self._alert(self._by_id("alert", new_id))
+            self._audit.record(who, "alert.raise", new_id, evidence, source=source, **alert.place.lasting)
+            return alert
 
     def prolong_alert(
         self, source: str, since_s: float, time_s: float, strength: float, evidence: str
@@ -206,7 +210,10 @@ class Events:
         alike = self._store.rows(f"SELECT * FROM {table} WHERE {same}", *values)
         earlier = next((row for row in alike if given_id in (None, row["id"])), None)
         if earlier is None and self._store.row(f"SELECT 1 FROM {table} WHERE id = ?", given_id):
-            raise Conflict(f"the id {given_id!r} was already used for something else", "Give a new id.")
+            raise Conflict(
+                f"the id {given_id!r} was already used for something else",
+                "Give a new id. An event cannot be edited.",
+            )
         return earlier
 
     def _by_id(self, kind: str, event_id: str) -> sqlite3.Row:

@@ -30,6 +30,11 @@ class Place:
     lat: float | None
     lon: float | None
 
+    @property
+    def lasting(self) -> dict[str, float | None]:
+        """Under the keys that the API takes, in terms that no change of the site shifts."""
+        return {"x": self.x_m, "y": self.y_m} if self.lat is None else {"lat": self.lat, "lon": self.lon}
+
 
 class Locator:
     def __init__(self, site: Site) -> None:

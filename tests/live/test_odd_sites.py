@@ -28,6 +28,7 @@ def test_a_site_in_degrees_keeps_its_incidents_in_place_when_it_grows(tmp_path):
         assert assigned["pan_deg"] == pytest.approx(bearing_deg, abs=0.5)
         assert "swapped" in refusal(desk.operator.post("incidents", json={"lat": 24.941, "lon": 60.17}), 422)
         before = ok(desk.operator.post("incidents", json=spot))["place"]
+        assert desk.log("incident.report")[0]["detail"] == {"severity": 3, **spot}
     with open_desk(road("a", 24.94, 24.945), road("b", 24.945, 24.96)) as desk:
         after = ok(desk.viewer.get("incidents"))[0]["place"]
         assert (

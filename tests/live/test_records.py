@@ -155,3 +155,9 @@ def test_a_broken_rule_file_stops_a_first_start_but_not_a_restart(tmp_path):
         assert "not valid YAML" in until(lambda: ok(desk.viewer.get("state"))["problems"])[0]
         assert ok(desk.viewer.get("rules")) == rules
     assert path.read_text(encoding="utf-8") == "rules: ["
+
+
+def test_the_openapi_says_which_answers_are_not_json(desk):
+    paths = ok(desk.viewer.get("openapi.json"))["paths"]
+    for path, kind in [("/api/audit.csv", "text/csv"), ("/api/assignments/stream", "text/event-stream")]:
+        assert list(paths[path]["get"]["responses"]["200"]["content"]) == [kind]

@@ -25,6 +25,14 @@ _KEEP_ALIVE_S = 15
 _LARGEST_ID = 2**63 - 1
 
 
+class CsvStream(StreamingResponse):
+    media_type = "text/csv"
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
 class Retention(Body):
     keep_days: Annotated[int, Field(ge=1, le=MOST_KEEP_DAYS)]
 
@@ -49,7 +57,7 @@ def search_audit(
     return AuditPage(room.audit.find(text, automatic, before, limit), room.audit.keep_days)
 
 
-@router.get("/audit.csv", openapi_extra=ADMIN, response_class=StreamingResponse)
+@router.get("/audit.csv", openapi_extra=ADMIN, response_class=CsvStream)
 def export_audit(
     room: TheRoom, who: Who, since: Time | None = None, until: Time | None = None
 ) -> StreamingResponse:
@@ -57,7 +65,7 @@ def export_audit(
     room.audit.record(who, "audit.export")
     pieces = room.audit.as_csv(since.timestamp() if since else 0, until.timestamp() if until else math.inf)
     headers = {"Content-Disposition": 'attachment; filename="audit.csv"'}
-    return StreamingResponse(pieces, headers=headers, media_type="text/csv")
+    return CsvStream(pieces, headers=headers)
 
 
 @router.put("/audit/retention", openapi_extra=ADMIN)
@@ -67,7 +75,7 @@ def set_retention(retention: Retention, room: TheRoom, who: Who) -> Retention:
     return retention
 
 
-@router.get("/assignments/stream", openapi_extra=VIEWER, response_class=StreamingResponse, tags=["Cameras"])
+@router.get("/assignments/stream", openapi_extra=VIEWER, response_class=EventStream, tags=["Cameras"])
 def stream_assignments(
     room: TheRoom,
     request: Request,
@@ -98,6 +106,4 @@ def stream_assignments(
             await asyncio.sleep(_STREAM_POLL_S)
 
     first_id = latest if last_event_id is None else min(last_event_id, latest)
-    return StreamingResponse(
-        events(first_id), headers={"X-Accel-Buffering": "no"}, media_type="text/event-stream"
-    )
+    return EventStream(events(first_id), headers={"X-Accel-Buffering": "no"})
