@@ -22,6 +22,8 @@ from scheduler.site.names import Names
 
 _WORST_STREETS = 10
 _RISK_BANDS = (0.05, 0.15, 0.35, 0.7)
+_COVER_BANDS = (0.7, 0.45, 0.2, 1e-9)
+_COVER_LABELS = ("over 70%", "45 to 70%", "20 to 45%", "under 20%", "none: blind")
 _BANDS = len(_RISK_BANDS) + 1
 _UNIFORM_SHARE = 0.85
 """With this much of the length in the worst band, the map opens on where the risk gathers instead."""
@@ -79,6 +81,8 @@ def _map(plan: Plan, baseline: Deployment) -> dict[str, object]:
         "share_lengths_m": np.bincount(share_band, roads.length_m, _BANDS),
         "is_uniform": np.average(risk_band == _BANDS - 1, weights=roads.length_m) > _UNIFORM_SHARE,
         "baseline_band": np.digitize(baseline.residual_risk, _RISK_BANDS),
+        "cover_band": np.digitize(chosen.cover, _COVER_BANDS),
+        "cover_labels": _COVER_LABELS,
         "band_labels": [f"{100 * low:.0f} to {high:.0%}" for low, high in pairwise((0, *_RISK_BANDS, 1))],
         "tooltips": [
             f"{name}\nRisk {percent(risk)}, stopped {percent(catch)}, cover {percent(cover)}, "

@@ -52,9 +52,11 @@ def headline(answer: Answer) -> str:
         return f"If {change}: {comparison.verdict[0].lower()}{comparison.verdict[1:]}"
     if "proposed_cameras" in answer.tables:
         return "No spot was found where another camera would add anything."
-    if answer.tables:
-        return f"Today's risk left is {percent(comparison.before.residual_risk)}."
-    return comparison.verdict
+    today = f"Today's risk left is {percent(comparison.before.residual_risk)}."
+    for worst in answer.tables.get("each_camera_off", pd.DataFrame()).head(1).itertuples():
+        if (cost := _points(worst.risk_added)) != _points(0):
+            return f"{today} Losing camera {worst.id} would cost most: {cost} points."
+    return today if answer.tables else comparison.verdict
 
 
 def sections(answer: Answer) -> Iterator[Section]:

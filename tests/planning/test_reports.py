@@ -42,3 +42,20 @@ def test_a_what_if_shows_its_figures_finely_and_says_where_nameless_roads_are(ru
     page = (tmp_path / "answer" / "whatif.html").read_text(encoding="utf-8")
     assert "<td>0.00%</td><td>50.00%</td>" in page
     assert "<td>b</td><td>road off High Street</td>" in page
+
+
+def watched_and_blind(folder):
+    roads = [street("seen", (0, 0), (60, 0)), street("tube", (60, 0), (160, 0), level=-1)]
+    cameras = [{"id": "idle", "x": 0, "y": 900}, {"id": "gate", "x": -40, "y": 0}]
+    return write_site(folder, roads, cameras, "[patrol]\nunits = 0")
+
+
+def test_the_map_shows_where_cameras_are_blind(run, tmp_path):
+    report = planned(run, watched_and_blind(tmp_path / "site"), tmp_path / "plan")
+    bands = re.findall(r"--cover:var\(--risk-(\d)\)[^>]*><title>road (\w+)", report)
+    assert {road: band for band, road in bands} == {"seen": "0", "tube": "4"}
+
+
+def test_a_sweep_of_failures_opens_with_the_costliest(run, tmp_path):
+    outcome = run("whatif", watched_and_blind(tmp_path / "site"), "--each-camera-off")
+    assert "Losing camera gate would cost most" in " ".join(outcome.out.split())
