@@ -143,13 +143,17 @@ def off_axis_deg(views: Floats, offsets_m: Floats, height_m: Floats | float) -> 
     return np.asarray(np.degrees(np.arccos(np.clip(ahead_m / slant_m, -1, 1))))
 
 
-def ground_reach_m(view: View, height_m: float, bearings_deg: Floats) -> tuple[Floats, Floats]:
+@kernel
+def ground_reach_m(view: Floats, height_m: float, bearings_deg: Floats) -> tuple[Floats, Floats]:
     """Along each bearing, where the frame's picture of the ground starts and ends. It may end first."""
     nearest_m, farthest_m = np.zeros(len(bearings_deg)), np.full(len(bearings_deg), np.inf)
-    bearings = np.radians(bearings_deg)
-    for east, north, up in _frame_planes(np.array(view)):
-        gain = east * np.sin(bearings) + north * np.cos(bearings)
-        crossing_m = up * height_m / np.where(gain == 0, 1e-300, gain)
-        nearest_m = np.where(gain >= 0, np.maximum(nearest_m, crossing_m), nearest_m)
-        farthest_m = np.where(gain < 0, np.minimum(farthest_m, crossing_m), farthest_m)
+    planes = _frame_planes(view)
+    for ray in range(len(bearings_deg)):
+        bearing = math.radians(bearings_deg[ray])
+        for east, north, up in planes:
+            gain = east * math.sin(bearing) + north * math.cos(bearing)
+            if gain >= 0:
+                nearest_m[ray] = max(nearest_m[ray], up * height_m / max(gain, 1e-300))
+            else:
+                farthest_m[ray] = min(farthest_m[ray], up * height_m / gain)
     return nearest_m, farthest_m

@@ -81,8 +81,14 @@ def moves_s(problem: Problem, camera: int, tour: Ints) -> Floats:
 
 
 @inlined
-def timeliness(problem: Problem, cycle_s: float) -> float:
+def _timeliness(problem: Problem, cycle_s: float) -> float:
     return min(1.0, (problem.notice_s + problem.dwell_s) / cycle_s)
+
+
+@kernel
+def timeliness(problem: Problem, cycle_s: float) -> float:
+    """For Python to call: what is inlined is not cached, and would compile on every run."""
+    return _timeliness(problem, cycle_s)
 
 
 @kernel
@@ -92,7 +98,7 @@ def show_tour(problem: Problem, state: State, camera: int, is_timed: bool) -> No
     tour = state.tours[camera, : state.sizes[camera]]
     share = 1.0
     if is_timed and len(tour) > 1:
-        share = timeliness(problem, len(tour) * problem.dwell_s + moves_s(problem, camera, tour).sum())
+        share = _timeliness(problem, len(tour) * problem.dwell_s + moves_s(problem, camera, tour).sum())
     for view in tour:
         for entry in range(problem.entry_start[view], problem.entry_start[view + 1]):
             pair = problem.entry_pair[entry]
@@ -154,7 +160,7 @@ def _refill(
     show_tour(problem, state, camera, False)
     pairs = slice(problem.pair_start[camera], problem.pair_start[camera + 1])
     weight, own = goal.pair_weight, state.shown
-    share_now = timeliness(problem, cycle_s) if size else 1.0
+    share_now = _timeliness(problem, cycle_s) if size else 1.0
     worth_now = _added_worth(weight[pairs], own[pairs], rival[pairs], share_now)
 
     first = problem.view_start[camera]
@@ -163,7 +169,7 @@ def _refill(
     best = worths[count] = worth_now if size else -np.inf
     window = _NEGLIGIBLE_TEMPERATURES * temperature
     for view in range(first, first + count):
-        share = timeliness(problem, cycle_s + _cheapest_insertion(problem, camera, tour, legs_s, view)[1])
+        share = _timeliness(problem, cycle_s + _cheapest_insertion(problem, camera, tour, legs_s, view)[1])
         gain = -goal.view_cost[view]
         for entry in range(np.uint64(problem.entry_start[view]), np.uint64(problem.entry_start[view + 1])):
             pair = problem.entry_pair[entry]

@@ -61,7 +61,9 @@ class Sight:
         bearings_deg = self._telling_bearings_deg(camera)
         bearings_deg = np.sort((bearings_deg - view.pan_deg + 180) % 360) + view.pan_deg - 180
         rays = _unit_offsets(bearings_deg)
-        nearest_m, farthest_m = ground_reach_m(view, self.cameras[camera].height_m, bearings_deg)
+        nearest_m, farthest_m = ground_reach_m(
+            np.array(view, dtype=np.float64), float(self.cameras[camera].height_m), bearings_deg
+        )
         farthest_m = np.minimum(farthest_m, self.ranges_m[camera])
         in_frame = nearest_m < farthest_m
         rays, nearest_m, farthest_m = rays[in_frame], nearest_m[in_frame], farthest_m[in_frame]

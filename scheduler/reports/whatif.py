@@ -92,7 +92,7 @@ def _most_changed(comparison: Comparison) -> Section:
         [
             roads.ids[road],
             names.street(road).removesuffix(f" ({roads.ids[road]})"),
-            *(" → ".join(percent(side[road]) for side in pair) for pair in pairs),
+            *(" to ".join(percent(side[road]) for side in pair) for pair in pairs),
         ]
         for road in comparison.most_changed
     ]

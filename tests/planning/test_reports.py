@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from scheduler.cameras import aiming, frame, search, walls
 from tests.sites import street, write_site
 
 CORRIDORS = [
@@ -59,3 +60,11 @@ def test_the_map_shows_where_cameras_are_blind(run, tmp_path):
 def test_a_sweep_of_failures_opens_with_the_costliest(run, tmp_path):
     outcome = run("whatif", watched_and_blind(tmp_path / "site"), "--each-camera-off")
     assert "Losing camera gate would cost most" in " ".join(outcome.out.split())
+
+
+def test_python_calls_no_camera_code_that_would_compile_on_every_run(run, tmp_path):
+    planned(run, watched_and_blind(tmp_path / "site"), tmp_path / "plan")
+    compiled = [one for module in (aiming, frame, search, walls) for one in vars(module).values()]
+    inlined = [one for one in compiled if getattr(one, "targetoptions", {}).get("inline") == "always"]
+    assert inlined
+    assert [one.__name__ for one in inlined if one.signatures] == []

@@ -71,7 +71,8 @@ def roads_and_turns(extract: Extract) -> tuple[pd.DataFrame, pd.DataFrame, list[
 def _parted(ends: Objects, closed: list[str]) -> Objects:
     """Rows of (from, to) in which the far side of each closed junction is a dead end of its own."""
     names = pd.Series(ends.ravel())
-    return np.where(names.isin(closed) & names.duplicated(), names + "b", names).reshape(-1, 2)
+    is_far_side = names.isin(closed) & names.duplicated()
+    return np.asarray(names.mask(is_far_side, names + "b")).reshape(-1, 2)
 
 
 def _driven_runs(extract: Extract, found: Findings) -> Iterator[tuple[Way, list[tuple[int, LonLat]]]]:
