@@ -102,6 +102,7 @@ def test_a_silent_target_is_kept_for_as_long_as_the_feed_usually_takes(site):
         (lambda rows: rows.assign(id=""), "the id is blank"),
         (lambda rows: rows.assign(x=1e300), "off the map"),
         (lambda rows: rows.assign(time_s=1.7e12 + 1000 * rows.time_s), "not milliseconds"),
+        (lambda rows: rows.assign(time=46156.5 + rows.pop("time_s") / 86400), "count of days"),
     ],
 )
 def test_a_bad_file_gets_a_message_and_no_results(run, site, spoil, message):
@@ -124,3 +125,8 @@ def test_tracks_that_no_camera_sees_are_reported(run, site):
     outcome = track(run, site, traffic().assign(y=5000))
     assert outcome.json()["summary"]["targets_shown"] == 0
     assert "No camera showed any target" in outcome.err
+
+
+def test_seconds_since_midnight_are_not_taken_for_days(run, site):
+    plain, rows = track(run, site, traffic()).json()["summary"], traffic()
+    assert track(run, site, rows.assign(time=46156 + rows.pop("time_s"))).json()["summary"] == plain

@@ -22,6 +22,8 @@ TRACKS_LIMIT_MB = 500
 LONGEST_SILENCE_S = 60.0
 
 _LATEST_S = 1e11  # past this, the times are milliseconds
+_DAY_NUMBERS = (25_569, 73_051)  # 1970 to 2100, as spreadsheets count
+_LONGEST_GAP_DAYS = 0.004  # about six minutes
 _IDS = ("id", "track_id", "target_id", "object_id", "vehicle_id", "target", "track")
 _CLOCKS = ("time", "timestamp", "datetime")
 _HEADINGS = ("heading_deg", "heading", "bearing", "course")
@@ -90,7 +92,7 @@ def read_recording(path: Path, site: Site) -> Recording:
     names = table.text(id_column)
     table.refuse(names == "", id_column, "the id is blank", "Give each row its target's id.")
     target, ids = pd.factorize(names, sort=True)
-    time_s = _times_s(table, site)
+    time_s = _times_s(table, site, target)
     positions_m = site.projection.to_metres(columns.positions(table, site.settings.crs))
     is_far = ~np.isfinite(positions_m.sum(axis=1))
     table.refuse(is_far, "x" if "x" in table else "lon", "{value} is nowhere near the site", "Check the row.")
@@ -117,7 +119,7 @@ def read_recording(path: Path, site: Site) -> Recording:
     )
 
 
-def _times_s(table: Table, site: Site) -> Floats:
+def _times_s(table: Table, site: Site, target: Ints) -> Floats:
     """Seconds as they are written, or dates and times as seconds since 1970."""
     column = first_column(table, ("time_s", *_CLOCKS)) or "time_s"
     table.require(column)
@@ -130,7 +132,18 @@ def _times_s(table: Table, site: Site) -> Floats:
     table.refuse(
         np.abs(time_s) > _LATEST_S, column, "{value} is too large", "Give seconds, not milliseconds."
     )
+    if column != "time_s" and _are_day_numbers(time_s, target):
+        remedy = "Format them as dates and times, with seconds. If they are seconds, name the column time_s."
+        raise table.error(0, column, "the times look like a spreadsheet's count of days", remedy)
     return time_s
+
+
+def _are_day_numbers(times: Floats, target: Ints) -> bool:
+    """As seconds, each target would have been reported hundreds of times a second."""
+    if not (_DAY_NUMBERS[0] < times.min() and times.max() < _DAY_NUMBERS[1]):
+        return False
+    gaps = np.diff(times[order := np.lexsort((times, target))])[np.diff(target[order]) == 0]
+    return bool(len(gaps) and np.median(gaps) < _LONGEST_GAP_DAYS)
 
 
 def _priorities(table: Table) -> tuple[Floats, dict[str, float]]:
