@@ -154,12 +154,14 @@ class Events:
             return alert
 
     def prolong_alert(
-        self, source: str, since_s: float, time_s: float, strength: float, evidence: str
+        self, id_prefix: str, source: str, since_s: float, time_s: float, strength: float, evidence: str
     ) -> RaisedAlert | None:
         """Bring a source's recent alert up to date, if it has one. A dismissed alert stays dismissed."""
         with self._store.transaction():
-            query = "SELECT id FROM alerts WHERE source = ? AND time >= ? ORDER BY time DESC"
-            if not (recent := self._store.row(query, source, since_s)):
+            query = (
+                "SELECT id FROM alerts WHERE instr(id, ?) = 1 AND source = ? AND time >= ? ORDER BY time DESC"
+            )
+            if not (recent := self._store.row(query, id_prefix, source, since_s)):
                 return None
             statement = "UPDATE alerts SET time = ?, strength = ?, evidence = ? WHERE id = ?"
             self._store.write(statement, time_s, strength, evidence, recent["id"])

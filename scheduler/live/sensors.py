@@ -1,5 +1,6 @@
 """Scores counts as they are posted, and keeps the recent ones as evidence for their alerts."""
 
+import secrets
 import sqlite3
 import time
 from collections.abc import Sequence
@@ -24,6 +25,7 @@ KEPT_S = DAY_S
 MOST_READINGS = 20_000
 
 _EVIDENCE_READINGS = 48
+_ID_PREFIX = "counts-"  # other detectors may post alerts under the same sensor's name
 
 
 class Reading(NamedTuple):
@@ -78,13 +80,7 @@ class Sensors:
             self._store.write_many("INSERT INTO readings VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
             raised = scores[scores["alert"] & (scores["time"] > time.time() - LIFE_S + 1)]
             alerts = [
-                self._events.prolong_alert(sensor, time_s - HALF_LIFE_S, time_s, strength, evidence)
-                or self._events.raise_alert(
-                    who, place_of(sensor, self.places), strength, sensor, evidence, time_s
-                )
-                for sensor, time_s, strength, evidence in raised[
-                    ["sensor", "time", "strength", "evidence"]
-                ].values
+                self._alert(who, *row) for row in raised[["sensor", "time", "strength", "evidence"]].values
             ]
             return Scored(
                 len(new), len(readings) - len(new), list({each.id: each for each in alerts}.values())
@@ -97,6 +93,15 @@ class Sensors:
 
     def forget_old(self) -> None:
         self._store.write("DELETE FROM readings WHERE time < ?", time.time() - KEPT_S)
+
+    def _alert(self, who: str, sensor: str, time_s: float, strength: float, evidence: str) -> RaisedAlert:
+        """Unusual readings that follow one another are one alert."""
+        if going_on := self._events.prolong_alert(
+            _ID_PREFIX, sensor, time_s - HALF_LIFE_S, time_s, strength, evidence
+        ):
+            return going_on
+        spot_m, new_id = place_of(sensor, self.places), _ID_PREFIX + secrets.token_hex(4)
+        return self._events.raise_alert(who, spot_m, strength, sensor, evidence, time_s, new_id)
 
     def _monitor_in_step(self) -> Monitor:
         """After a restart, or a batch that failed to be stored, the stored readings are scored again."""

@@ -1,11 +1,13 @@
 """The room runs on every kind of site that the planner accepts."""
 
+import time
+
 import pytest
 from pyproj import Geod
 
 from scheduler.site.folder import load_site
 from tests.live.serving import until
-from tests.live.town import BETWEEN, CAMERAS, Desk, ok, refusal
+from tests.live.town import BETWEEN, CAMERAS, Desk, ok, refusal, write_town
 from tests.sites import grid_streets, street, write_site
 
 PAGES = ("map", "state", "cameras", "plan/routes", "rules")
@@ -84,3 +86,14 @@ def test_a_road_without_a_name_is_told_by_a_street_near_it(tmp_path):
         (route,) = ok(desk.operator.get("plan/routes"))
         assert {leg["name"] for leg in route["legs"]} == {"High Street", "unnamed road"}
         assert ok(desk.operator.post("closures", json={"roads": ["w7"]}))[0]["name"] == label
+
+
+def test_another_detectors_alert_at_a_counter_neither_hides_its_counts_nor_is_overwritten(tmp_path):
+    with Desk(write_town(tmp_path, has_counts=True)) as desk:
+        ok(desk.operator.post("alerts", json={"id": "bang", "sensor": "s1", "evidence": "A bang"}))
+        ok(desk.operator.post("alerts/bang/dismiss"))
+        crowd = {"sensor": "s1", "time": time.time(), "value": 900}
+        ok(desk.operator.post("readings", json={"readings": [crowd]}))
+        (alert,) = ok(desk.viewer.get("alerts"))
+        assert "saw 900" in alert["evidence"]
+        assert ok(desk.operator.post("alerts/bang/dismiss"))["evidence"] == "A bang"
