@@ -2,7 +2,8 @@
 
 import logging
 import sys
-from typing import Annotated
+from io import TextIOWrapper
+from typing import Annotated, cast
 
 import typer
 
@@ -53,6 +54,8 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Redirected output is otherwise in the system's code page, which lacks some street's letters.
+    cast(TextIOWrapper, sys.stdout).reconfigure(encoding="utf-8")
     notices = logging.getLogger("brb")
     notices.handlers = [LogNotices()]
     notices.setLevel(logging.INFO)

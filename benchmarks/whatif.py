@@ -14,7 +14,7 @@ from scheduler.planning.shift import Shift
 from scheduler.planning.whatif import WhatIf
 from scheduler.site.demo import DEMO_FOLDER
 from scheduler.site.folder import load_site
-from tests.sites import grid_streets, make_site, scattered_cameras
+from tests.sites import grid_blocks, grid_streets, make_site, scattered_cameras
 
 
 def seconds(function, *arguments):
@@ -37,16 +37,23 @@ def time_sweeps(demo):
         print(f"  {label}: {seconds(answer_question, site, question) / plan_s:.2f} plans, its own included")
 
 
-def measure_noise(demo, seeds):
+def measure_noise(site, seeds):
     """One more second for the attack changes next to nothing, yet everything is planned again."""
-    nudge = Scenario(attack_s=demo.settings.intruder.attack_s[0].attack_s + 1)
-    comparisons = [WhatIf(demo, Shift(seed=seed)).compare(nudge) for seed in range(seeds)]
+    nudge = Scenario(attack_s=site.settings.intruder.attack_s[0].attack_s + 1)
+    comparisons = [WhatIf(site, Shift(seed=seed)).compare(nudge) for seed in range(seeds)]
     changes = [each.after.residual_risk - each.before.residual_risk for each in comparisons]
     called, band = np.mean([(each.is_within_noise, each.noise) for each in comparisons], axis=0)
     print(
-        f"Demo, attack 1 s longer: {called:.0%} of {seeds} seeds called noise; "
+        f"{site.name}, attack 1 s longer: {called:.0%} of {seeds} seeds called noise; "
         f"largest change {np.abs(changes).max():.4f}, mean band {band:.4f}"
     )
+
+
+def grid_town():
+    settings = 'name = "Grid town"\n[patrol]\nunits = 2\n[intruder]\nattack_s = 240'
+    with TemporaryDirectory() as folder:
+        cameras = scattered_cameras(6, 80 * 6, 4)
+        return make_site(Path(folder), grid_streets(7, seed=4), cameras, settings, grid_blocks(7))
 
 
 def main():
@@ -56,7 +63,8 @@ def main():
     demo = load_site(DEMO_FOLDER)
     time_sweeps(demo)
     if options.seeds:
-        measure_noise(demo, options.seeds)
+        for site in (demo, grid_town()):
+            measure_noise(site, options.seeds)
 
 
 if __name__ == "__main__":

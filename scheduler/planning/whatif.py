@@ -18,8 +18,9 @@ from scheduler.planning.shift import Shift
 from scheduler.site.model import Site
 from scheduler.site.rules import find_rules
 
-SEARCH_NOISE = 0.02
-"""How far two searches for the same plan may end apart, as a share of the residual risk."""
+# How far two searches for the same plan end apart by chance. benchmarks/whatif.py checks both.
+_CAMERA_SEARCH_NOISE = 0.02
+_PATROL_SEARCH_NOISE = 0.06
 
 _MOST_CHANGED = 10
 _LEAST_CHANGE = 1e-9
@@ -149,27 +150,10 @@ class WhatIf:
         if changed.deployment.policy is not today.deployment.policy:
             noise += math.hypot(today.summary.residual_risk_margin, changed.summary.residual_risk_margin)
         if not (has_same_patrols and has_same_rules):
-            noise += SEARCH_NOISE * today.summary.residual_risk
-        if (
-            site.roads is not today.site.roads
-            and changed.summary.residual_risk < today.summary.residual_risk - noise
-        ):
-            noise += self._luck(changed)
+            noise += _CAMERA_SEARCH_NOISE * today.summary.residual_risk
+        if not has_same_patrols and today.shift.method == "auto":
+            noise += (_patrol_search_noise(today.summary) + _patrol_search_noise(changed.summary)) / 2
         return Comparison(scenario, today, changed, noise)
-
-    def _luck(self, changed: Standing) -> float:
-        """What the changed site's patrols would also gain today: the search's doing, and not the change's."""
-        today = self.today
-        self._progress("Trying the new patrols on today's roads", None)
-        control = deploy(
-            today.cameras,
-            today.patrols,
-            today.shift.method,
-            silent,
-            today.deployment.cameras,
-            changed.deployment.policy,
-        )
-        return max(today.summary.residual_risk - replace(today, deployment=control).summary.residual_risk, 0)
 
     def _with_todays_depots(self, site: Site) -> Site:
         """A closure must not move a depot that was chosen by default."""
@@ -206,6 +190,12 @@ class WhatIf:
         # What the new patrols would also gain today is the search's luck, and no effect of the change.
         luck = benefit @ (today.residual_risk - Deployment(policy, today.cameras).residual_risk)
         return rerouted if gain > 0 >= luck else held
+
+
+def _patrol_search_noise(summary: Summary) -> float:
+    """Luck counts most where patrols stop half of what cameras miss, and not if they stop all or none."""
+    stopped = max(1 - summary.cover - summary.residual_risk, 0)
+    return _PATROL_SEARCH_NOISE * math.sqrt(stopped * summary.residual_risk)
 
 
 def have_same_patrols(site: Site, other: Site) -> bool:

@@ -1,5 +1,6 @@
 import json
 import re
+from io import BytesIO, TextIOWrapper
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 import shapely
 
+import cli
 from scheduler.planning.shift import Shift, prepare_shift
 from scheduler.site.folder import load_site
 from tests.sites import street, write_site
@@ -224,3 +226,11 @@ def test_a_plan_of_format_1_can_be_carried_on_from(run, tmp_path):
     assert (
         run("patrol", site, "--out", tmp_path / "out", "--after", FIXTURES / "plan-format-1.json").code == 0
     )
+
+
+def test_any_name_prints_when_output_is_redirected_on_windows(tmp_path, monkeypatch):
+    site = write_site(tmp_path / "site", [street("a", (0, 0), (50, 0))], settings='name = "Łódź"')
+    monkeypatch.setattr("sys.stdout", redirected := TextIOWrapper(BytesIO(), "cp1252", write_through=True))
+    with pytest.raises(SystemExit, match="0"):
+        cli.main(["patrol", str(site), "--out", str(tmp_path / "out"), "--method", "postman"])
+    assert "Łódź" in redirected.buffer.getvalue().decode()
