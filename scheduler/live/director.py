@@ -124,7 +124,8 @@ class Scene:
         if camera_id not in self.outside:
             return None
         link, why = self.links[camera_id], f"It {self.outside[camera_id]}."
-        return CameraState(camera_id, "outside", *(link.view or (None, None, None)), link.preset, why)
+        pan_deg, tilt_deg, fov_deg = link.view or (None, None, None)
+        return CameraState(camera_id, "outside", pan_deg, tilt_deg, fov_deg, link.preset, why)
 
 
 class Director:

@@ -18,7 +18,9 @@ def adapted(earlier: Standing, site: Site, shift: Shift, progress: Progress) -> 
     cameras = CameraPlanner(site, progress, reusing=earlier.cameras)
     seed, patrols = patrol_planner(site, shift, progress)
     aimed = cameras.carried_on(benefit, earlier.cameras, aimed)
-    # Patrols that start from the old round leave a fifth more risk around an alert that lies off it.
-    routed = patrols.choose(shift.method, benefit * (1 - aimed.cover))
+    # The old round serves an alert far from it poorly, and now and then a new search finds no round at all.
+    unseen = benefit * (1 - aimed.cover)
+    searched = [patrols.choose(shift.method, unseen, start) for start in (None, earlier.deployment.policy)]
+    routed = max(searched, key=lambda policy: unseen @ policy.measures.catch_watching)
     aimed = cameras.carried_on(camera_need(benefit, routed), cameras, aimed)
     return Standing(site, replace(shift, seed=seed), cameras, patrols, Deployment(routed, aimed))

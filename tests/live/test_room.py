@@ -13,6 +13,7 @@ import pytest
 
 from scheduler.live.roles import Role
 from scheduler.live.timetable import Timetable
+from scheduler.patrol.tuning import Design
 from tests.live.serving import until
 from tests.live.town import BETWEEN, USUAL_COUNT, Desk, ok, refusal, write_town
 
@@ -268,3 +269,14 @@ def test_a_detector_that_repeats_itself_draws_one_camera_and_sets_off_one_plan(d
     assert alert("frame 4", 1) == (targets, number + 1)
     ok(desk.operator.post("alerts/frame 4/dismiss"))
     assert desk.settle()["why"] == "An alert ended."
+
+
+def test_an_unlucky_search_does_not_replace_good_patrols(desk, monkeypatch):
+    before = desk.settle()["summary"]["catch_watching"]
+    monkeypatch.setattr("scheduler.patrol.tuning.Tuner.afresh", lambda _: None)
+    ok(desk.operator.post("incidents", json={**BETWEEN, "severity": 1}))
+    assert desk.settle()["summary"]["catch_watching"] > 0.75 * before
+    assert any(
+        isinstance(each, Design)
+        for each in desk.room.keeper.issue.standing.deployment.policy.drivers.values()
+    )
