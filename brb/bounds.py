@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from brb.model import Attribute
 
 Evaluate = Callable[[Floats, Ints], Floats]
 """Gives a table of results for points. The second argument says which row each point stands for."""
+Enclose = Callable[[int], Floats]
+"""Gives results that are safely wide for one row."""
 
 _STEPS_BETWEEN_TERMS = (16, 8, 4, 2, 1)
 _MOST_POINTS_A_ROW = 40_000
@@ -41,49 +44,70 @@ class Axis:
         return np.unique(np.concatenate([positions, between.ravel()]))
 
 
-def extremes(evaluate: Evaluate, low: Floats, high: Floats, axes: Sequence[Axis], width: int) -> Floats:
+def extremes(
+    evaluate: Evaluate, enclose: Enclose, low: Floats, high: Floats, axes: Sequence[Axis], width: int
+) -> Floats:
     """For each row's box from `low` to `high`: the greatest upper bound, and the least of other columns."""
     signs = np.where(np.arange(width) == UPPER, -1.0, 1.0)
     results = np.empty((len(low), width))
     patterns = (low < high) @ (1 << np.arange(len(axes), dtype=np.int64))
     for pattern in np.unique(patterns).tolist():
         rows = np.flatnonzero(patterns == pattern)
-        if pattern == 0:
+        open_axes = {i: axis for i, axis in enumerate(axes) if pattern >> i & 1}
+        if not open_axes:
             results[rows] = evaluate(low[rows], rows)
-            continue
-        search = _Search(
-            evaluate, low, high, signs, {i: axis for i, axis in enumerate(axes) if pattern >> i & 1}
-        )
-        batch = max(1, _POINTS_A_BATCH // len(search.grid))
-        for start in range(0, len(rows), batch):
-            results[rows[start : start + batch]] = signs * search.minima(rows[start : start + batch])
+        elif grid := _finest_grid(open_axes, np.full(len(axes), -np.inf), np.full(len(axes), np.inf)):
+            search = _Search(evaluate, low, high, signs, grid)
+            batch = max(1, _POINTS_A_BATCH // len(search.grid))
+            for start in range(0, len(rows), batch):
+                results[rows[start : start + batch]] = signs * search.minima(rows[start : start + batch])
+        else:  # no one grid serves every row, but an interval may span few terms
+            for row in rows.tolist():
+                if grid := _finest_grid(open_axes, low[row], high[row]):
+                    results[row] = signs * _Search(evaluate, low, high, signs, grid).minima(np.array([row]))
+                else:
+                    results[row] = enclose(row)[:width]
     return results
+
+
+class _Grid(NamedTuple):
+    """By column, the values to scan, and finer ones to descend along. A fine scan needs none of those."""
+
+    scanned: dict[int, Floats]
+    finer: dict[int, Floats]
+
+
+def _finest_grid(axes: dict[int, Axis], low: Floats, high: Floats) -> _Grid | None:
+    """None if even the combinations of terms are too many. A sample of them could miss an extreme."""
+
+    def lines(steps: int) -> dict[int, Floats]:
+        return {i: np.unique(axis.samples(steps).clip(low[i], high[i])) for i, axis in axes.items()}
+
+    finest = _STEPS_BETWEEN_TERMS[0]
+    for steps in _STEPS_BETWEEN_TERMS:
+        if math.prod(map(len, (scanned := lines(steps)).values())) <= _MOST_POINTS_A_ROW:
+            return _Grid(scanned, {} if steps == finest else lines(finest))
+    return None
 
 
 class _Search:
     """Scans a grid over the open axes. If that had to be coarse, it descends from the best points found."""
 
-    def __init__(self, evaluate: Evaluate, low: Floats, high: Floats, signs: Floats, axes: dict[int, Axis]):
+    def __init__(self, evaluate: Evaluate, low: Floats, high: Floats, signs: Floats, grid: _Grid):
         self.evaluate, self.low, self.high, self.signs = evaluate, low, high, signs
-        self.lines = {column: axis.samples(_STEPS_BETWEEN_TERMS[0]) for column, axis in axes.items()}
-        for steps in _STEPS_BETWEEN_TERMS:
-            lines = [axis.samples(steps) for axis in axes.values()]
-            if math.prod(map(len, lines)) <= _MOST_POINTS_A_ROW:
-                coordinates = [mesh.ravel() for mesh in np.meshgrid(*lines, indexing="ij")]
-                break
-        else:
-            random = np.random.default_rng(0)
-            coordinates = [random.choice(axis.samples(2), _MOST_POINTS_A_ROW) for axis in axes.values()]
-        self.is_coarse = steps != _STEPS_BETWEEN_TERMS[0]
+        self.lines = grid.finer
+        coordinates = [mesh.ravel() for mesh in np.meshgrid(*grid.scanned.values(), indexing="ij")]
         self.grid = np.zeros((len(coordinates[0]), low.shape[1]))
-        self.grid[:, list(axes)] = np.column_stack(coordinates)
+        self.grid[:, list(grid.scanned)] = np.column_stack(coordinates)
 
     def minima(self, rows: Ints) -> Floats:
         points, values = self._try(self.grid[np.newaxis], rows)
         least: Floats = values.min(axis=1)
-        if not self.is_coarse:
+        if not self.lines:
             return least
-        starts = np.argpartition(values, _STARTS, axis=1)[:, :_STARTS].reshape(len(rows), -1)
+        starts = np.argpartition(values, min(_STARTS, len(self.grid) - 1), axis=1)[:, :_STARTS].reshape(
+            len(rows), -1
+        )
         walkers = np.take_along_axis(points, starts[:, :, None], axis=1).reshape(-1, points.shape[2])
         owners = np.repeat(np.arange(len(rows)), starts.shape[1])
         each = np.arange(len(walkers))

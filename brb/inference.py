@@ -10,9 +10,10 @@ import numpy as np
 
 from brb.arrays import Floats, Ints
 from brb.bounds import Axis, extremes
+from brb.enclosure import enclosure
 from brb.fusion import BELIEFS, LOWER, UPPER, fusion_for
 from brb.inputs import Column, Interval, read_columns, refuse_invalid
-from brb.model import SUM_TOLERANCE, RuleBase
+from brb.model import SUM_TOLERANCE, Attribute, RuleBase
 from brb.packing import Structure, pack_parameters, pack_structure
 
 NOTHING = np.empty((0, 0))
@@ -136,14 +137,7 @@ class Engine:
             return
         high, spreads = self.open_up(columns, rows, low)
         width = 2 if results.shape[1] == 1 and upper_share else results.shape[1]
-
-        def evaluate(points: Floats, owners: Ints) -> Floats:
-            return self.conclude(points, {name: each[owners] for name, each in spreads.items()}, width)
-
-        if high is None:
-            found = self.conclude(low, spreads, width)
-        else:
-            found = extremes(evaluate, low, high, list(self.input_axes.values()), width)
+        found = self.conclude(low, spreads, width) if high is None else self.bound(low, high, spreads, width)
         if width == results.shape[1]:
             results[:] = found
         else:
@@ -167,6 +161,29 @@ class Engine:
                 spreads[attribute.name] = np.broadcast_to(_part(column.degrees, rows), shape)
         return high, spreads
 
+    def bound(self, low: Floats, high: Floats, spreads: Spreads, width: int) -> Floats:
+        """A table of results for inputs that lie anywhere from `low` to `high`."""
+
+        def evaluate(points: Floats, owners: Ints) -> Floats:
+            return self.conclude(points, _of_rows(spreads, owners), width)
+
+        def enclose(row: int) -> Floats:
+            names, degrees = list(self.input_axes), _of_rows(spreads, row)
+            ends = np.empty((2, len(self.axes)))
+            for position, attribute in enumerate(self.base.attributes):
+                if source := attribute.source:
+                    at = np.ix_([row], [names.index(name) for name in source.input_names])
+                    given = _of_rows(spreads, np.array([row]))
+                    found = source.engine.bound(low[at], high[at], given, source.engine.full_width)
+                    degrees[attribute.name] = found[0, _grade_columns(source, attribute)]
+                    ends[:, position] = 0, attribute.positions[-1]
+                else:
+                    column = names.index(attribute.name)
+                    ends[:, position] = low[row, column], high[row, column]
+            return enclosure(self.base, ends[0], ends[1], degrees)
+
+        return extremes(evaluate, enclose, low, high, list(self.input_axes.values()), width)
+
     def conclude(self, points: Floats, spreads: Spreads, width: int) -> Floats:
         """A table of results for known inputs. A feeding base's ignorance may lie on any of its grades."""
         low, own_spreads = self.own_inputs(points, spreads)
@@ -182,9 +199,12 @@ class Engine:
             return self.fuse(low, own_spreads, width)
 
         def evaluate(inside: Floats, owners: Ints) -> Floats:
-            return self.fuse(inside, {name: each[owners] for name, each in own_spreads.items()}, width)
+            return self.fuse(inside, _of_rows(own_spreads, owners), width)
 
-        return extremes(evaluate, low, high, self.axes, width)
+        def enclose(row: int) -> Floats:
+            return enclosure(self.base, low[row], high[row], _of_rows(own_spreads, row))
+
+        return extremes(evaluate, enclose, low, high, self.axes, width)
 
     def own_inputs(self, points: Floats, spreads: Spreads) -> tuple[Floats, Spreads]:
         """From the values of the leaf inputs, those of this base's own attributes."""
@@ -199,7 +219,7 @@ class Engine:
                 found = source.engine.conclude(
                     np.column_stack(given), given_spreads, source.engine.full_width
                 )
-                grades = [BELIEFS + source.output.grades.index(term) for term in attribute.terms]
+                grades = _grade_columns(source, attribute)
                 own_spreads[attribute.name] = np.broadcast_to(found[:, grades], (len(points), len(grades)))
             else:
                 own[:, position] = points[:, names.index(attribute.name)]
@@ -241,3 +261,12 @@ class Engine:
 
 def _part(values: Floats, rows: slice) -> Floats:
     return values if len(values) == 1 else values[rows]
+
+
+def _of_rows(spreads: Spreads, rows: int | Ints) -> Spreads:
+    return {name: each[rows] for name, each in spreads.items()}
+
+
+def _grade_columns(source: RuleBase, fed: Attribute) -> list[int]:
+    """For each term of a fed attribute, its column among the feeding base's results."""
+    return [BELIEFS + source.output.grades.index(term) for term in fed.terms]
