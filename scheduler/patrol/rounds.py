@@ -168,6 +168,8 @@ class _State(NamedTuple):
     shadow_s: Floats
     """The same, plus its detour's delay: the others space themselves as if it passed then."""
     due_s: Floats
+    step_due_s: Floats
+    """The latest that each step of the round may next be driven."""
 
 
 @kernel
@@ -181,7 +183,8 @@ def _circle(
     rng: np.random.Generator,
 ) -> tuple[Ints, Ints, Floats]:
     log, outward, homeward, size = new_log(), duty.outward, duty.homeward, len(entered_s)
-    state = _State(entered_s, np.full(size, -1), np.full(size, -np.inf), np.full(size, -np.inf), due_s)
+    never_s, step_due_s = np.full(size, -np.inf), entered_s + rules.max_gap_s
+    state = _State(entered_s, np.full(size, -1), never_s, never_s.copy(), due_s, step_due_s)
     step, entered_by = np.searchsorted(layout.phase_s, starts_s), state.entered_by
     clock_s, step = layout.phase_s[step] - starts_s, step % size
     last_arc, is_out = np.full(len(step), -1), np.zeros(len(step), dtype=np.bool_)
@@ -232,6 +235,7 @@ def _circle(
             if here >= size:
                 continue
             entered_s[here], entered_by[here], chosen = max(entered_s[here], began_s), unit, -1
+            step_due_s[here] = began_s + rules.max_gap_s
             for detour in range(layout.leaving[here], layout.leaving[here + 1]):
                 left_s, chance = due_s[detour] - now_s, rules.chance[detour]
                 if left_s < rules.ripe_s[detour]:
@@ -304,6 +308,7 @@ def _may_take(layout: Layout, rules: _Rules, state: _State, detour: int, now_s: 
     """Not if it makes a unit late, skips a road twice running, or spoils this pass for a more pressing one.
 
     Once its deadline is near, it gives way only to an earlier one that it would skip or turn away from.
+    The roads of the round have deadlines too, or detours that are always due would skip them for ever.
     """
     size, here = len(state.entered_s), layout.leave[detour]
     is_forced = state.due_s[detour] - now_s < rules.margin_s
@@ -316,6 +321,10 @@ def _may_take(layout: Layout, rules: _Rules, state: _State, detour: int, now_s: 
             if now_s + _ahead_s(layout, here, step) - state.skipped_s[step] < 1.5 * rules.period_s:
                 return False
     pressing_s = min(state.due_s[detour], now_s + rules.margin_s + (0.0 if is_forced else 2 * rules.period_s))
+    for ahead in range(1, 1 + layout.skipped[detour]):
+        step = (here + ahead) % size
+        if state.step_due_s[step] - _ahead_s(layout, here, step) < pressing_s:
+            return False
     for other in range(len(state.due_s)):
         if state.due_s[other] >= pressing_s or layout.leave[other] == here:
             continue

@@ -105,6 +105,18 @@ def test_no_detour_starves_another_however_tight_the_deadlines(max_gap_s):
     assert np.bincount(driven.arc // 2, minlength=13).min() > 20
 
 
+@pytest.mark.parametrize("max_gap_s", [150, 300, 450])
+def test_bypasses_that_are_always_due_do_not_starve_the_round(max_gap_s):
+    ring = [(junction, (junction + 1) % 10) for junction in range(10)]
+    network = Network(site_of([*ring, *[(1, 2)] * 3], 80, oneway=True, depot="n0"))
+    detours = tuple(Detour(0, 1, np.array([2 * road]), np.array([road])) for road in (10, 11, 12))
+    rounds = Rounds(np.arange(0, 20, 2), detours, network.zones[0].turns, np.ones(13), 101.0, max_gap_s)
+    driven = rounds.drive(
+        depot_duty(network, network.zones[0], 20_000, 1, np.zeros(13)), np.random.default_rng(0)
+    )
+    assert np.bincount(driven.arc // 2, minlength=13).min() > 40
+
+
 def test_the_round_is_the_richest_that_fits():
     petals = [[(0, 2 * k + 1), (2 * k + 1, 2 * k + 2), (2 * k + 2, 0)] for k in range(5)]
     length_m, worth = np.repeat([50, 40, 30, 20, 10], 3) * 8, np.repeat([10, 9, 6, 5, 1], 3) / 93
