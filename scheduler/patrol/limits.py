@@ -14,7 +14,11 @@ from scheduler.site.model import Site
 from scheduler.site.settings import Attack
 
 MOST_ROADS_IN_A_SHIFT = 5_000_000
-GAP_TOLERANCE = 1 + 1e-6
+_GAP_TOLERANCE = 1 + 1e-6
+
+
+def gap_limit_s(site: Site, simulation: Simulation) -> float:
+    return site.settings.patrol.max_gap_laps * simulation.lap_s * _GAP_TOLERANCE
 
 
 def catch_blind_bound(network: Network, units: int, attacks: Sequence[Attack], weight: Floats) -> float:
@@ -93,7 +97,7 @@ def _shift_that_meets_gap(
     site: Site, simulation: Simulation, steadiest: Sequence[Drivers], from_s: float
 ) -> float | None:
     """In hours."""
-    limit_s = site.settings.patrol.max_gap_laps * simulation.lap_s * GAP_TOLERANCE
+    limit_s = gap_limit_s(site, simulation)
     for factor in (1, 1.05, 1.1, 1.2, 1.35, 1.5, 2, 3, 5):
         hours = _rounded_up(from_s * factor / 3600)
         if _least_gap_s(replace(simulation, shift_s=hours * 3600), steadiest) <= limit_s:

@@ -88,6 +88,10 @@ class Tuner:
         self._try(self._variations(0.5 if self._still_serves(design) else 1.0))
         return self._winner()
 
+    def runner_up(self) -> Design | None:
+        """The best of those that have not yet won."""
+        return self._winner()
+
     @property
     def _best_merit(self) -> float:
         return max(self._merits.values(), default=0)
@@ -181,6 +185,7 @@ class Tuner:
     def _winner(self) -> Design | None:
         """The leaders, held to the limit on gaps, meet in a new simulation, so that none wins by luck."""
         merits: dict[Design, float] = {}
+        leader_of: dict[Design, Design] = {}
         for leader in self._leaders():
             is_outclassed = self._merits[leader] < max(merits.values(), default=-np.inf) - 0.02
             if len(merits) == _FINALISTS or is_outclassed:
@@ -190,6 +195,9 @@ class Tuner:
                 if (gap_s := self._simulation.rare_gap_s({self._zone: design})) <= self._limit_s:
                     trial = self._trial(design, "final")
                     merits[design] = (2 * self._merit(design, trial) + self._merits[leader]) / 3
+                    leader_of[design] = leader
                     break
                 design = tightened(design, gap_s, self._limit_s, attempt)
-        return max(merits, key=lambda design: merits[design], default=None)
+        if winner := max(merits, key=lambda design: merits[design], default=None):
+            del self._merits[leader_of[winner]]
+        return winner

@@ -11,6 +11,7 @@ from scheduler.patrol.network import Network
 from scheduler.patrol.planner import PatrolPlanner
 from scheduler.patrol.rounds import Rounds
 from scheduler.patrol.simulation import depot_duty
+from scheduler.patrol.tuning import Tuner
 from tests.patrol.graphs import lap_s, site_of, town, with_attack_laps, with_settings
 
 TOWN = town(40, 7)
@@ -66,6 +67,15 @@ def test_auto_is_never_worse_than_the_published_methods(attack_laps):
 def test_four_units_do_as_well_as_one_at_four_times_the_speed(half_lap):
     four = PatrolPlanner(with_attack_laps(with_settings(TOWN, units=4), 0.5), seed=1, laps=900)
     assert means(four.choose("auto", BENEFIT))[2] >= means(half_lap[1])[2] - 0.05
+
+
+def test_a_winner_that_breaks_the_limit_gives_way_to_the_runner_up(monkeypatch):
+    search = Tuner.afresh
+    monkeypatch.setattr(Tuner, "afresh", lambda tuner: replace(search(tuner), detours=()))
+    planner = PatrolPlanner(with_attack_laps(TOWN, 0.5), seed=1, laps=40)
+    policy = planner.choose("auto", BENEFIT)
+    assert means(policy)[2] > 0.55
+    assert policy.measures.max_gap_s.max() <= 6.001 * planner.lap_s
 
 
 def test_a_mix_of_intruders_is_planned_for():
