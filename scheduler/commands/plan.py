@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from brb.errors import InputError
+from scheduler.commands.detect import DayFirst
 from scheduler.commands.options import HoursOption, MethodOption, SiteArgument, StartOption
 from scheduler.commands.terminal import JsonOption, print_json, print_table, say, show_progress, warn
 
@@ -75,6 +76,7 @@ def patrol(
         Path | None,
         typer.Option(metavar="FILE", help="Plan nothing: measure real visits, a table of road and time."),
     ] = None,
+    day_first: DayFirst = None,
     extra_roads: ExtraRoadsOption = None,
     seed: SeedOption = None,
     as_json: JsonOption = False,
@@ -83,8 +85,14 @@ def patrol(
     if laps is not None and hours is not None:
         raise InputError("--laps and --hours both set the shift's length", "Give one of them.")
     if from_log:
+        planning = {"laps": laps, "hours": hours, "start": start, "after": after, "extra-roads": extra_roads}
+        planning["method"] = None if method == "auto" else method
+        if given := [f"--{name}" for name, value in planning.items() if value is not None]:
+            raise InputError(
+                "--from-log plans nothing: it measures the whole log", f"Drop {', '.join(given)}."
+            )
         _check_out(out, from_log)
-        _measure_log(site, from_log, out, as_json)
+        _measure_log(site, from_log, day_first, out, as_json)
         return
     with show_progress() as progress:
         from scheduler.planning.plan import plan_patrols
@@ -133,7 +141,7 @@ def _show(made: "Plan", to_open: Path, as_json: bool) -> None:
     say(f"Open {to_open}", "bold")
 
 
-def _measure_log(folder: Path, log: Path, out: Path, as_json: bool) -> None:
+def _measure_log(folder: Path, log: Path, day_first: bool | None, out: Path, as_json: bool) -> None:
     from scheduler.patrol.log import measure_log
     from scheduler.planning.results import mean_measures
     from scheduler.reports import tables
@@ -141,7 +149,7 @@ def _measure_log(folder: Path, log: Path, out: Path, as_json: bool) -> None:
     from scheduler.site.folder import load_site
 
     site = load_site(folder)
-    measured = measure_log(site, log)
+    measured = measure_log(site, log, day_first)
     measures = measured.measures
     document = {
         "site": site.name,

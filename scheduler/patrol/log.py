@@ -21,6 +21,7 @@ MOST_VISITS = 20_000_000
 _ROAD_COLUMNS = ("road", "road_id", "street", "road_name", "street_name", "location", "checkpoint", "id")
 _TIME_COLUMNS = ("time", "timestamp", "datetime", "date_time", "visit_time", "visited_at", "when", "date")
 _SECONDS_COLUMNS = ("time_s", "enter_s")
+_ORDER_REMEDY = "Give --day-first or --month-first."
 _PLAIN_SECONDS = r"(0|[1-9]\d{0,6})([.,]\d+)?"
 _CLOCK_ALONE = r"(?i)\d\d?([:.h]?\d\d){1,2}(\.\d+)? ?([ap]\.?m\.?)?"
 
@@ -35,7 +36,7 @@ class MeasuredLog:
     """How the log was read, and what it is too short to show."""
 
 
-def measure_log(site: Site, path: Path) -> MeasuredLog:
+def measure_log(site: Site, path: Path, day_first: bool | None = None) -> MeasuredLog:
     """Set the site's intruder on a table of `road` and `time`, in any order. A plan's routes.csv will do."""
     roads = site.roads
     if not len(roads):
@@ -46,7 +47,7 @@ def measure_log(site: Site, path: Path) -> MeasuredLog:
     time_column = _first_present(table, (*_TIME_COLUMNS, *_SECONDS_COLUMNS))
     if not len(table):
         raise InputError("the log has no visits", "Add a row of road and time for each.", file=path)
-    time_s, time_notes = _times_s(table, time_column, site.settings.timezone)
+    time_s, time_notes = _times_s(table, time_column, site.settings.timezone, day_first)
     row, road, road_notes = _roads_visited(table, road_column, roads)
     time_s = time_s[row] - time_s.min()
     if not (span_s := float(time_s.max())):
@@ -72,7 +73,7 @@ def _first_present(table: Table, columns: tuple[str, ...]) -> str:
     return column
 
 
-def _times_s(table: Table, column: str, timezone: str) -> tuple[Floats, list[str]]:
+def _times_s(table: Table, column: str, timezone: str, day_first: bool | None) -> tuple[Floats, list[str]]:
     """In seconds from any origin."""
     texts = pd.Series(table.text(column), dtype=object)
     table.refuse(
@@ -91,7 +92,7 @@ def _times_s(table: Table, column: str, timezone: str) -> tuple[Floats, list[str
         dates = pd.Series(table.text("date"), dtype=object).str.replace(r"[ T]00:00(:00)?$", "", regex=True)
         texts = texts.mask(is_clock_alone, dates.mask(dates == "").ffill().fillna("") + " " + texts)
         table = replace(table, cells=table.cells.assign(**{column: texts.to_numpy()}))
-    readings = read_clock(table, column, timezone=timezone)
+    readings = read_clock(table, column, timezone=timezone, day_first=day_first, order_remedy=_ORDER_REMEDY)
     is_unread = np.isnat(readings.times)
     table.refuse(
         is_unread & is_clock_alone, column, "{value} has no date", f"{ISO_REMEDY} Or add a column 'date'."

@@ -6,6 +6,7 @@ import pytest
 
 from brb.errors import InputError
 from scheduler.patrol.log import measure_log
+from scheduler.site.folder import load_site
 from tests.patrol.graphs import site_of
 from tests.sites import grid_streets, write_site
 
@@ -93,3 +94,14 @@ def test_the_command_measures_a_plans_own_routes_as_the_plan_did(run, tmp_path):
         assert logged[measure] == pytest.approx(planned[measure], abs=0.05)
     assert pd.read_csv(out / "roads.csv")["visits"].sum() == len(pd.read_csv(plan / "routes.csv"))
     assert run("patrol", site, "--out", plan, "--from-log", plan / "routes.csv").code == 2
+
+
+def test_the_command_is_told_the_order_of_dates_and_takes_no_option_for_planning(run, tmp_path):
+    site, log = write_site(tmp_path / "site", grid_streets(3)), tmp_path / "log.csv"
+    road = load_site(site).roads.ids[0]
+    log.write_text(f"road,time\n{road},01/02/2026 08:00\n{road},02/02/2026 08:00\n", encoding="utf-8")
+    command = ("patrol", site, "--out", tmp_path / "out", "--from-log", log, "--json")
+    assert "--day-first" in run(*command).err
+    assert run(*command, "--day-first").json()["span_s"] == 86_400
+    assert run(*command, "--month-first").json()["span_s"] == 31 * 86_400
+    assert "Drop --hours" in run(*command, "--day-first", "--hours", 8).err
