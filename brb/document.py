@@ -149,9 +149,14 @@ class _Reader:
         return entries
 
     def number(
-        self, value: object, path: KeyPath, low: float = -_LARGEST_NUMBER, high: float = _LARGEST_NUMBER
+        self,
+        value: object,
+        path: KeyPath,
+        low: float = -_LARGEST_NUMBER,
+        high: float = _LARGEST_NUMBER,
+        unit: str = "",
     ) -> float:
-        number = parse_number(value)
+        number = parse_number(value, unit)
         if number is None:
             found = f"{name_of(value)[:60]!r} is not a number" if name_of(value) else "the number is missing"
             self.fail("number", path, found, "Write one with a decimal point, such as 0.5.")
@@ -220,7 +225,7 @@ class _Reader:
                 "unknown", (*path, "trend"), f"{trend!r} is not a trend", did_you_mean(trend, TREND_SIGNS)
             )
             trend = None
-        source, given = None, settings.get("terms")
+        source, given, unit = None, settings.get("terms"), self.text(settings, "unit", path)
         if "from" in settings:
             if given is not None:
                 self.fail(
@@ -235,7 +240,7 @@ class _Reader:
             terms = self.categories(given, (*path, "terms"))
         else:
             terms = self.scale(
-                given, (*path, "terms"), "`{near: 10, far: 100}`, or `[dry, wet]` for categories"
+                given, (*path, "terms"), "`{near: 10, far: 100}`, or `[dry, wet]` for categories", unit
             )
             terms = dict(sorted(terms.items(), key=lambda term: term[1]))
         is_category = source is not None or isinstance(given, list | tuple)
@@ -244,8 +249,8 @@ class _Reader:
             tuple(terms),
             tuple(terms.values()),
             is_category,
-            self.text(settings, "unit", path),
-            self.valid(settings.get("valid"), (*path, "valid"), terms, is_category),
+            unit,
+            self.valid(settings.get("valid"), (*path, "valid"), terms, is_category, unit),
             self.number(settings.get("weight", 1), (*path, "weight"), low=0),
             trend,
             source,
@@ -269,12 +274,12 @@ class _Reader:
             self.fail("duplicate", path, "a category is listed twice", "Remove one.")
         return self.scale({name: at for at, name in enumerate(names)}, path, "`[dry, wet]`")
 
-    def scale(self, value: object, path: KeyPath, example: str) -> dict[str, float]:
+    def scale(self, value: object, path: KeyPath, example: str, unit: str = "") -> dict[str, float]:
         """Two or more names, each at a number of its own."""
         entries = self.entries(value, path, example)
         if isinstance(value, Mapping) and len(value) < 2:
             self.fail("layout", path, "at least two are needed", f"Write it like this: {example}")
-        scale = {name: self.number(entry, (*path, name)) for name, entry in entries.items()}
+        scale = {name: self.number(entry, (*path, name), unit=unit) for name, entry in entries.items()}
         first_at: dict[float, str] = {}
         for name, number in scale.items():
             if not math.isnan(number) and first_at.setdefault(number, name) != name:
@@ -283,7 +288,7 @@ class _Reader:
         return scale
 
     def valid(
-        self, value: object, path: KeyPath, terms: dict[str, float], is_category: bool
+        self, value: object, path: KeyPath, terms: dict[str, float], is_category: bool, unit: str
     ) -> tuple[float, float]:
         if value is None:
             return -math.inf, math.inf
@@ -293,7 +298,7 @@ class _Reader:
             )
             return -math.inf, math.inf
         low, high = (
-            no_end if end is None else self.number(end, path, -math.inf, math.inf)
+            no_end if end is None else self.number(end, path, -math.inf, math.inf, unit)
             for end, no_end in zip(value, (-math.inf, math.inf), strict=True)
         )
         if outside := [name for name, at in terms.items() if at < low or at > high]:
@@ -308,13 +313,14 @@ class _Reader:
     def output(self, value: object, path: KeyPath) -> Output:
         example = "`grades: {good: 1, bad: 0}`"
         settings = self.entries(value, path, example, ("name", "unit", "grades"))
+        unit = self.text(settings, "unit", path)
         grades = (
-            self.scale(settings.get("grades"), (*path, "grades"), example)
+            self.scale(settings.get("grades"), (*path, "grades"), example, unit)
             if isinstance(value, Mapping)
             else {}
         )
         name = self.text(settings, "name", path) or "score"
-        return Output(name, tuple(grades), tuple(grades.values()), self.text(settings, "unit", path))
+        return Output(name, tuple(grades), tuple(grades.values()), unit)
 
     def rules(
         self, value: object, path: KeyPath, attributes: tuple[Attribute, ...], output: Output

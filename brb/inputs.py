@@ -60,12 +60,12 @@ def read_columns(x: Any, inputs: Sequence[Attribute]) -> tuple[list[Column], int
 
 def _split(x: Any, inputs: Sequence[Attribute]) -> list[Any]:
     names = [attribute.name for attribute in inputs]
+    if _is_record(x, names) and not isinstance(x, Mapping):
+        x = x._asdict() if hasattr(x, "_fields") else dict(x)
     if isinstance(x, list | tuple) and x and all(_is_record(row, names) for row in x):
         return [list(column) for column in zip(*(_split(row, inputs) for row in x), strict=True)]
     if isinstance(x, Mapping) or hasattr(x, "columns"):
         return [x[key] for key in _keys_for(names, list(x.keys() if isinstance(x, Mapping) else x.columns))]
-    if hasattr(x, "keys") and all(isinstance(key, str) for key in x.index) and len(names) > 1:
-        return _split(dict(x), inputs)  # one row of a DataFrame
     rows = x if isinstance(x, np.ndarray) else _as_array(x, len(names))
     if rows.ndim < 2 and (len(names) == 1 or rows.size in (0, len(names))):
         rows = rows.reshape(-1, len(names))
@@ -77,8 +77,18 @@ def _split(x: Any, inputs: Sequence[Attribute]) -> list[Any]:
     return list(rows.T)
 
 
-def _is_record(row: object, names: list[str]) -> bool:
-    return isinstance(row, Mapping) and any(find_name(str(key), names) is not None for key in row)
+def _is_record(row: Any, names: list[str]) -> bool:
+    """Whether a row names its values: a mapping, a named tuple, or a row of a DataFrame."""
+    if isinstance(row, tuple):
+        return hasattr(row, "_fields") and not isinstance(row, Interval)
+    if not hasattr(row, "keys") or hasattr(row, "columns"):
+        return False
+    labels = row.keys()
+    if not isinstance(row, Mapping) and not all(isinstance(label, str) for label in labels):
+        return False
+    is_named = any(find_name(str(label), names) is not None for label in labels)
+    # A Series with other labels is a column if there is but one input, and otherwise a row that lacks them.
+    return is_named or (len(names) > 1 and not isinstance(row, Mapping))
 
 
 def _as_array(x: Any, width: int) -> Any:
@@ -197,8 +207,7 @@ def _read_point(cell: Any, attribute: Attribute) -> float:
     if isinstance(cell, Real) and not attribute.is_category:
         return float(cell)
     name = name_of(cell)
-    written = name.removesuffix("%") if attribute.unit == "%" else name
-    if not attribute.is_category and (number := parse_number(written)) is not None:
+    if not attribute.is_category and (number := parse_number(name, attribute.unit)) is not None:
         return number
     if (term := find_name(name, attribute.terms)) is not None:
         return attribute.positions[term]

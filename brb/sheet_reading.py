@@ -50,7 +50,10 @@ class _Cell(NamedTuple):
 
     @property
     def value(self) -> float | str | None:
-        return (self.text or None) if self.number is None else self.number
+        """A percentage stays one, as its meaning depends on the unit."""
+        if self.number is None:
+            return self.text or None
+        return f"{self.number * 100:.15g}%" if self.text.endswith("%") else self.number
 
 
 @dataclass

@@ -40,11 +40,16 @@ def name_of(value: object) -> str:
     return "" if value is None else str(value).strip()
 
 
-def parse_number(value: object) -> float | None:
-    """One typed number, with a decimal point or comma, or a percent sign. None if it is no clear number."""
+def parse_number(value: object, unit: str = "") -> float | None:
+    """One typed number, with a decimal point or comma. None if it is no clear number.
+
+    "40%" is 0.4, unless the unit is itself percent.
+    """
     if isinstance(value, bool) or not isinstance(value, Real | str):
         return None
     text = str(value).strip().casefold().replace("−", "-")
+    if unit == "%":
+        text = text.removesuffix("%").strip()
     if not re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):  # that comma might group thousands
         text = text.replace(",", ".")
     try:

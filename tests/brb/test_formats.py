@@ -218,3 +218,22 @@ def test_saving_through_a_link_to_a_pipe_and_to_a_full_disk(tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert brb.load(real) == camera_base()
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_percentages_in_a_rule_file_follow_the_unit(tmp_path):
+    base = brb.from_yaml(
+        "attributes:\n"
+        "  soil: {unit: '%', valid: [0%, 100%], terms: {dry: 10%, wet: 90 %}}\n"
+        "  share: {terms: {few: 10%, many: 90%}}\n"
+        "output: {unit: '%', grades: {low: 0%, high: 100%}}\n"
+        "rules: [{if: {soil: dry}, then: low}, {if: {soil: wet}, then: {high: 100%}}]\n"
+    )
+    assert [each.positions for each in base.attributes] == [(10, 90), (0.1, 0.9)]
+    assert base.score(["50%", 0.5]) == pytest.approx(50)
+    base.save(path := tmp_path / "rules.xlsx")
+    workbook = load_workbook(path)
+    for row in range(3, 7):
+        workbook["Terms"][f"C{row}"] = 0.1 if row % 2 else 0.9
+        workbook["Terms"][f"C{row}"].number_format = "0%"
+    workbook.save(path)
+    assert brb.load(path) == base
