@@ -12,7 +12,7 @@ from brb.arrays import Floats, Ints
 from brb.bounds import Axis, extremes
 from brb.enclosure import enclosure
 from brb.fusion import BELIEFS, LOWER, UPPER, fusion_for
-from brb.inputs import Column, Interval, read_columns, refuse_invalid
+from brb.inputs import Column, read_columns, refuse_invalid
 from brb.model import SUM_TOLERANCE, Attribute, RuleBase
 from brb.packing import Structure, pack_parameters, pack_structure
 
@@ -22,6 +22,8 @@ Spreads = dict[str, Floats]
 """Rows × terms, for each attribute that comes as a distribution."""
 
 _CHUNK_ROWS = 32_768
+_PLAIN_ENTRIES = frozenset({float, int, np.float64, list, tuple, np.ndarray})
+"""NumPy would also take an interval for a row, and drop the names of a named tuple or a Series."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ class Engine:
         if not self._is_numeric:
             return None
         if type(x) is list or type(x) is tuple:
-            if x and type(x[0]) is Interval:
+            if x and type(x[0]) not in _PLAIN_ENTRIES:
                 return None
             try:
                 x = np.array(x)
@@ -137,7 +139,11 @@ class Engine:
             return
         high, spreads = self.open_up(columns, rows, low)
         width = 2 if results.shape[1] == 1 and upper_share else results.shape[1]
-        found = self.conclude(low, spreads, width) if high is None else self.bound(low, high, spreads, width)
+        if high is None:
+            found = self.conclude(low, spreads, width)
+        else:
+            distinct, copies = _distinct_rows(low, high, spreads)
+            found = self.bound(low[distinct], high[distinct], _of_rows(spreads, distinct), width)[copies]
         if width == results.shape[1]:
             results[:] = found
         else:
@@ -261,6 +267,16 @@ class Engine:
 
 def _part(values: Floats, rows: slice) -> Floats:
     return values if len(values) == 1 else values[rows]
+
+
+def _distinct_rows(low: Floats, high: Floats, spreads: Spreads) -> tuple[Ints, Ints]:
+    """The rows to work out, and which of those answers each row. A scan is too costly to repeat."""
+    opened = np.flatnonzero((low < high).any(axis=1))
+    cases = np.hstack([part[opened] for part in (low, high, *spreads.values())])
+    _, firsts, kinds = np.unique(cases, axis=0, return_index=True, return_inverse=True)
+    stand_ins = np.arange(len(low))
+    stand_ins[opened] = opened[firsts[kinds.ravel()]]
+    return np.unique(stand_ins, return_inverse=True)
 
 
 def _of_rows(spreads: Spreads, rows: int | Ints) -> Spreads:

@@ -188,3 +188,29 @@ def test_a_feeding_base_passes_on_its_beliefs_and_its_ignorance(seed):
     else:
         assert found.lower[0] <= cases[:, 0].min() + 1e-12 < cases[:, 1].max() <= found.upper[0] + 1e-12
         assert found.ignorance[0] > 0
+
+
+def test_rows_that_name_their_values_match_by_name():
+    frame = pd.DataFrame({"angle": [20, 5], "distance": [40, 12]})
+    expected = BASE.score([[40, 20], [12, 5]])
+    for rows in (frame.itertuples(), frame.itertuples(index=False), (row for _, row in frame.iterrows())):
+        listed = list(rows)
+        assert_allclose(BASE.score(listed), expected)
+        assert_allclose(BASE.score(listed[0]), expected[:1])
+
+
+def test_a_series_is_a_row_if_it_names_the_only_input():
+    base = random_base(np.random.default_rng(0), [3])
+    assert_allclose(base.score(pd.Series({"id": 7, "x0": 2})), base.score([2]))
+    assert_allclose(base.score(pd.Series({"first": 7, "second": 2})), base.score([7, 2]))
+
+
+def test_rows_with_the_same_unknowns_share_a_scan(monkeypatch):
+    kinds = [[None, 20], [40, 20], [None, 30], [{"near": 0.5}, 20], [{"far": 0.5}, 20], [40, Interval(5, 9)]]
+    expected = np.vstack([as_table(BASE.infer([row])) for row in kinds])
+    scanned, bound = [], BASE.engine.bound
+    monkeypatch.setattr(
+        BASE.engine, "bound", lambda low, *rest: scanned.append(len(low)) or bound(low, *rest)
+    )
+    assert_allclose(as_table(BASE.infer(kinds * 10)), np.tile(expected, (10, 1)), atol=1e-12)
+    assert scanned == [5 + 10]
