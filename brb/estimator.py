@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -56,9 +57,11 @@ class BeliefRuleRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Floats:
         check_is_fitted(self)
-        return self.rule_base_.score(
-            X if self.base else validate_data(self, X, dtype=np.float64, reset=False)
-        )
+        if self.base is None:
+            X = validate_data(self, X, dtype=np.float64, reset=False)
+        elif hasattr(self, "feature_names_in_") and not hasattr(X, "keys"):
+            X = pd.DataFrame(X, columns=self.feature_names_in_)  # the order of `fit`, not the base's
+        return self.rule_base_.score(X)
 
 
 def _starting_base(names: list[str], rows: Floats, targets: Floats) -> RuleBase:

@@ -1,5 +1,6 @@
 """Turns the rows and targets that a caller gives into those that tuning can use."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,9 @@ from brb.errors import InputError
 from brb.inference import Spreads
 from brb.inputs import RowError, read_column, read_columns
 from brb.model import RuleBase
+
+_NOISY_OVERSHOOT = 0.15
+"""How far past the grades noise may carry a target, as a share of their range."""
 
 
 @dataclass(frozen=True)
@@ -61,10 +65,14 @@ def _targets(base: RuleBase, y: Any) -> Floats:
             column.degrees.sum(axis=1) > 0, "a target cannot be a mix of grades", "Give a number or a grade."
         )
     worst, best = base.utility_range
-    is_far = np.abs(targets - (worst + best) / 2) > 1.5 * (best - worst)
+    overshoots = np.abs(targets - (worst + best) / 2) / (best - worst) - 0.5
+    is_far = overshoots > 1
     refuse(
         is_far,
         f"the target {targets[is_far][:1].sum():g} is far outside the grades, {worst:g} to {best:g}",
         "Correct it, put the targets on the grades' scale, or change the grades' utilities.",
     )
+    if (beyond := int((overshoots > _NOISY_OVERSHOOT).sum())) > len(targets) / 10:
+        notice = "%s targets lie well outside the grades, %g to %g, where no score can. Check their scale."
+        logging.getLogger("brb").warning(notice, f"{beyond:,}", worst, best)
     return targets

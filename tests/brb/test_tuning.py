@@ -214,3 +214,17 @@ def test_rows_are_filled_in_only_between_exact_targets(monkeypatch, noise, is_fi
     assert bool(results) == is_filled
     for objective in results:
         assert np.mean((objective.targets - truth(objective.cases.points)) ** 2) < 1e-4
+
+
+def test_an_estimator_reads_an_array_in_the_order_that_it_was_fitted_in():
+    x, y = ratings(true_quality, 0)
+    frame = pd.DataFrame(x, columns=BASE.input_names)[["angle", "distance"]]
+    model = brb.BeliefRuleRegressor(BASE, seconds=0.1).fit(frame, y)
+    assert_allclose(model.predict(frame.to_numpy()), model.rule_base_.score(x))
+
+
+@pytest.mark.parametrize(("shift", "warnings_given"), [(0, 0), (0.7, 1)])
+def test_targets_on_another_scale_give_a_warning(caplog, shift, warnings_given):
+    x, y = ratings(true_quality, 0)
+    brb.tune(BASE, x, y + shift, seconds=0.05)
+    assert caplog.text.count("Check their scale") == warnings_given
