@@ -27,6 +27,9 @@ def score_table(base: RuleBase, path: Path, shared: Mapping[str, Any]) -> tuple[
             "every input is given already, so the table has no part", "Leave some to its columns."
         )
     table = read_rows(path, inputs)
+    for name in shared:
+        if (heading := heading_of(table, base.input(name))) in table:
+            logging.getLogger("brb").warning("The column %r is not used: that input is given.", heading)
     columns = input_columns(table, inputs)
     with pointing_at_cells(table, inputs), one_off():
         found = base.infer({**columns, **shared})

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -49,7 +52,10 @@ def score(
     if table:
         if out:
             refuse_overwriting(out, table, path)
-        _score_table(base, table, given, out, explain, as_json)
+            if out.suffix.casefold().startswith(".xls"):
+                raise InputError("scores are written as CSV", "End the name in .csv.", file=out)
+        with _without_garbage_collection():
+            _score_table(base, table, given, out, explain, as_json)
     elif out:
         raise InputError("--out is for a table's scores", "Add --table, or leave --out off.")
     elif not given:
@@ -104,6 +110,17 @@ def _print_explanation(base: brb.RuleBase, explanation: Explanation) -> None:
             each if isinstance(each, str) else f"{each:.8g}" for each in (step.before, step.after)
         )
         say(f"  change {step.input} from {before} to {after} {base.input(step.input).unit}".rstrip())
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """Sweeps of the libraries and the cells, now and at exit, free nothing and take a quarter of the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _score_table(

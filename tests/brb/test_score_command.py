@@ -155,3 +155,14 @@ def test_compilation_says_so_happens_once_and_needs_no_writable_install(tmp_path
     assert notices(tmp_path / "home") == ""
     if sys.platform == "linux":  # elsewhere the user's cache folder cannot be moved
         assert "set NUMBA_CACHE_DIR" in notices(blocked)
+
+
+def test_csv_is_never_written_under_a_workbooks_name(run, tmp_path):
+    (rows := tmp_path / "rows.csv").write_text("distance,angle\n40,20\n")
+    assert "End the name in .csv" in run("score", "--table", rows, "--out", tmp_path / "scores.xlsx").err
+    assert not (tmp_path / "scores.xlsx").exists()
+
+
+def test_a_column_that_a_given_input_replaces_is_named(run, tmp_path):
+    (rows := tmp_path / "rows.csv").write_text("distance,angle\n40,20\n")
+    assert "'angle' is not used" in run("score", "--table", rows, "angle=80").err
