@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -28,6 +29,7 @@ ForceOption = Annotated[bool, typer.Option("--force", help="Replace the output f
 
 _EXAMPLE_ATTRIBUTES = ["distance=near:10,middle:50,far:150", "light=dark,dim,bright"]
 _EXAMPLE_TRENDS = ["distance=falling", "light=rising"]
+_MOST_ROWS_FITTED = 500
 _STYLES = {"error": "red", "warning": "yellow", "note": "dim"}
 
 
@@ -163,7 +165,18 @@ def _print_rules(base: brb.RuleBase) -> None:
         for number, rule in enumerate(base.rules, start=1)
     ]
     width = len(headings) - (not any(row[-1] for row in rows))
-    print_table("", headings[:width], [row[:width] for row in rows])
+    _print_long_table("", headings[:width], [row[:width] for row in rows])
+
+
+def _print_long_table(title: str, headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Fitting cells to the terminal takes a millisecond a row, so very many are only lined up."""
+    if len(rows) <= _MOST_ROWS_FITTED:
+        print_table(title, headings, rows)
+        return
+    cells = [[str(cell).replace("\n", " ") for cell in row] for row in (headings, *rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    say(title, "bold")
+    say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
 
 
 @rules.command()
@@ -215,7 +228,7 @@ def diff(
         say("The two bases are the same.")
         return
     rows = [(each.place, _shown(each.before), _shown(each.after)) for each in found.changes]
-    print_table(f"Changes: {len(rows):,}", ["Where", "Before", "After"], rows)
+    _print_long_table(f"Changes: {len(rows):,}", ["Where", "Before", "After"], rows)
     if found.moves:
         print_moves(found)
     else:

@@ -121,3 +121,11 @@ def test_a_surface_holds_the_scores_of_its_grid():
 def test_plot(run, options):
     assert run("rules", "plot", "camera_conditions", *options).code == 0
     assert imread("rules.png").std() > 0.03
+
+
+def test_a_long_base_shows_every_rule_on_one_line(run):
+    random_base(np.random.default_rng(0), [8, 8, 8]).save("long.yaml")
+    lines = run("rules", "show", "long.yaml").out.splitlines()
+    assert lines[-513].split()[:4] == ["Rule", "x0", "x1", "x2"]
+    assert lines[-1].split()[:4] == ["512", "t7", "t7", "t7"]
+    assert lines[-1].index("t7") == lines[-513].index("x0")
