@@ -92,12 +92,35 @@ def test_a_road_that_is_nearly_due_comes_first():
     assert route.enter_s[route.road == road][0] < 0.15 * one_lap_s
 
 
+def repeats(road):
+    half = road[len(road) // 4 : -len(road) // 4]
+    return any(np.array_equal(half[by:], half[:-by]) for by in range(1, len(half) // 2))
+
+
+@pytest.mark.parametrize(("units", "seed"), [(4, 0), (4, 1), (8, 2)])
+def test_units_that_circle_are_relieved_and_the_round_keeps_its_times(units, seed):
+    site = with_attack_laps(town(40, seed, oneway=0.1, u_turns=False, units=units), 0.5)
+    planner, policy, _ = plan(site, laps=200)
+    ((zone, split),) = policy.drivers.items()
+    split = replace(split, rounds=replace(split.rounds, detours=()))
+    routes = planner.issue(replace(policy, drivers={zone: split}))
+    assert not list(route_faults(site, routes, planner.shift_s))
+    assert not any(repeats(route.road) for route in routes)
+    assert longest_gap_laps(planner, [routes]) <= 6.001
+    for road in np.unique(split.rounds.round // 2):
+        times_s = np.sort(np.concatenate([(r.enter_s + r.leave_s)[r.road == road] / 2 for r in routes]))
+        assert np.diff(times_s[8:-8]).max() <= split.rounds.period_s
+
+
+def test_a_rover_with_nobody_to_relieve_works_the_whole_shift():
+    site = with_attack_laps(town(40, 0, units=4, depot=["n0", "n1", "n2", "n3"]), 0.5)
+    planner, policy, routes = plan(site, laps=900)
+    assert "roams" in policy.description
+    assert min(route.leave_s[-1] for route in routes) > planner.shift_s - planner.lap_s
+
+
 @pytest.mark.parametrize(("method", "units"), [("auto", 1), ("auto", 2), ("varied", 1), ("kajita", 1)])
 def test_a_long_route_repeats_no_cycle(method, units):
-    def repeats(road):
-        half = road[len(road) // 4 : -len(road) // 4]
-        return any(np.array_equal(half[by:], half[:-by]) for by in range(1, len(half) // 2))
-
     site = with_attack_laps(town(25, 5, units=units), 0.5)
     assert repeats(plan(site, "postman", laps=200)[2][0].road)
     assert not any(repeats(route.road) for route in plan(site, method, laps=200)[2])
