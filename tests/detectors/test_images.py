@@ -14,6 +14,7 @@ from scheduler.detectors import ImageDetector
 from scheduler.detectors.images import frames as reading
 from scheduler.detectors.images import patches as patch_method
 from scheduler.detectors.images import resnet
+from scheduler.detectors.images.folds import deal
 from tests.detectors.made_up import street, with_box, write_resnet
 
 both_methods = pytest.mark.parametrize("fitted", ["vae", "patches"], indirect=True)
@@ -149,3 +150,13 @@ def test_weights_come_by_name_or_with_advice(tmp_path, monkeypatch):
     (tmp_path / resnet.FILE).write_text("<html>")
     with pytest.raises(InputError, match="not the weights"):
         resnet.load_weights(tmp_path)
+
+
+@pytest.mark.parametrize("count", [3, 10])
+def test_repeated_shots_of_one_thing_are_held_out_together(count):
+    rng = np.random.default_rng(0)
+    things = rng.random((30, 32, 32, 3), np.float32)
+    shots = [gain * thing + rng.normal(0, 0.02, thing.shape) for gain in (0.4, 0.7, 1) for thing in things]
+    folds = deal(shots, count)
+    assert sorted(np.concatenate(folds)) == list(range(90))
+    assert sum(len(set(fold % 30)) for fold in folds) == 30

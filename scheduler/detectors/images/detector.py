@@ -17,6 +17,7 @@ from scheduler.detectors.batches import Batch, Files
 from scheduler.detectors.calibration import KNOT_SCORES, find_knots, rarity, warn_if_thin
 from scheduler.detectors.detector import Detector
 from scheduler.detectors.images import lens
+from scheduler.detectors.images.folds import deal
 from scheduler.detectors.images.frames import Pixels, Size, fitting, pixels, read_frame
 
 MIN_FRAMES = 10
@@ -25,7 +26,6 @@ MOST_FRAMES = 400
 
 _DEFAULT_RATE = 0.01
 _MODULES = {"vae": "rebuilding", "patches": "patches"}
-_LEAST_RUNS = 6
 _USUAL_SHARE = 0.95
 _LEAST_HEAT_STEP = 0.03
 _ALARM_SHARES = np.array([1, 0.05, 0.05])  # of the heat, then of each sign of a faulty lens
@@ -63,10 +63,7 @@ class ImageDetector(Detector):
         if method == "patches":
             progress("Loading ResNet-18", None)
             pretrained.append(way.resnet.load_weights(weights))
-        # Runs of frames are dealt out: neighbours in time are too alike to test each other,
-        # and one long run could be the whole night.
-        runs = np.array_split(np.arange(len(frames)), max(way.FOLDS, _LEAST_RUNS))
-        folds = [np.concatenate(runs[first :: way.FOLDS]) for first in range(way.FOLDS)]
+        folds = deal(frames, way.FOLDS)
         model, held_out = way.learn(frames, folds, rng, progress, *pretrained)
         heats = np.array([held_out[at] for at in range(len(frames))])
         peaks: list[float] = []

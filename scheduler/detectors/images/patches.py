@@ -17,7 +17,6 @@ _BANK_ROUNDS = 12
 _SKETCH_WIDTH = 64
 _BRIGHTNESS, _DARK = 0.45, 0.01
 _LEAST_USUAL_HEAT = 0.01
-_TWIN_SHARE = 0.03
 
 
 def working_size(size: Size) -> Size:
@@ -38,12 +37,11 @@ def learn(
     chosen = _spread_out(patches, rng)
     bank, source = patches[chosen], chosen * len(frames) // len(patches)
     spread = np.array(np.sqrt(bank.var(axis=0).sum()) + 1e-6)
-    held_out, twins = {}, _likeliest_twins(patches.reshape(len(frames), -1))
+    held_out: dict[int, Pixels] = {}
     for done, fold in enumerate(folds):
         progress("Setting the threshold on held-out frames", done / len(folds))
-        for at in fold:
-            is_barred = np.isin(source, [*fold, *twins[at]])
-            held_out[at] = _distances(found[at], bank, is_barred) / spread
+        is_barred = np.isin(source, fold)
+        held_out |= {at: _distances(found[at], bank, is_barred) / spread for at in fold}
     return weights | {"bank": bank, "spread": spread}, held_out
 
 
@@ -61,13 +59,6 @@ def _features(weights: Arrays, frame: Pixels) -> Pixels:
     frame = frame * (_BRIGHTNESS / (frame.mean(axis=(0, 1)) + _DARK))
     upright, turned = np.asarray(resnet.features(weights, np.array([frame, frame[::-1, ::-1]])))
     return np.concatenate([upright, turned[::-1, ::-1]], axis=-1)
-
-
-def _likeliest_twins(frames: Pixels) -> Ints:
-    """The few frames most like each. A second shot of the same thing would make a frame look too normal."""
-    products = frames @ frames.T
-    nearest = np.argsort(products.diagonal() - 2 * products, axis=1)
-    return nearest[:, : 1 + round(_TWIN_SHARE * len(frames))]
 
 
 def _distances(patches: Pixels, bank: Pixels, is_barred: Bools | bool = False) -> Pixels:
