@@ -187,3 +187,51 @@ def test_the_plot_marks_alerts(counts, run, tmp_path):
 
     made_up.counts(1, 1).to_csv(tmp_path / "new.csv")
     assert red_pixels(0.2) > 10 * red_pixels(1e-6)
+
+
+def test_one_jam_at_an_hour_with_few_readings_does_not_become_the_normal():
+    rng, times = np.random.default_rng(0), pd.date_range("2024-01-01", periods=144 * 28, freq="10min")
+    times = times[(times.hour >= 7) & (times.hour < 20)]
+    travel_s = np.where(np.isin(times.hour, [8, 17]), 600, 100) * rng.lognormal(0, 0.2, len(times))
+    jam = pd.Series(700.0, pd.to_datetime(["2024-01-10 02:00", "2024-01-18 02:00"]))
+    detector = CountsDetector.fit(pd.concat([pd.Series(travel_s, times), jam]).to_frame("a"))
+    (usual,) = detector.score(Readings.of(["2024-01-31 02:00"], "a", [100])).itertuples()
+    assert usual.expected < 300
+    assert not usual.alert
+
+
+@pytest.mark.parametrize(
+    ("rows", "value"),
+    [([300], 65_535), ([80], 0), (range(5, 600, 61), 9999), (range(250, 274), 0), (range(400, 412), -1)],
+)
+def test_faults_in_the_normal_data_do_not_blind_the_detector(caplog, rows, value):
+    rng = np.random.default_rng(0)
+    times, values, _ = normal_series(rng, 4)
+    values[list(rows)] = value
+    detector = CountsDetector.fit(Readings.of(times, "a", values))
+    assert f"wild or stuck: {len(rows)}. The first is {value}, of 'a'" in caplog.text
+    times, values, _ = normal_series(rng, 20, "2024-03-04")
+    shifted, is_event = with_events(rng, values)
+    assert detector.score(Readings.of(times, "a", shifted)).alert[is_event].mean() > 0.88
+
+
+def test_a_weekly_peak_and_empty_nights_are_no_faults(caplog):
+    rng, times = np.random.default_rng(0), pd.date_range("2024-01-01", periods=24 * 35, freq="h")
+    is_market = (times.day_of_week == 2) & (times.hour == 10)
+    table = pd.DataFrame({"a": rng.poisson(100 * (times.hour > 8) + 150 * is_market)}, times)
+    CountsDetector.fit(table)
+    assert not caplog.text
+
+
+def test_an_alert_inside_the_usual_range_says_why(counts):
+    new = Readings.of(["2024-02-05 02:00", "2024-02-05 03:00"], "north", [300, 140])
+    first, second = counts.detector.with_rate(0.05).score(new).evidence
+    assert first.endswith("saw 300.")
+    assert second.endswith("saw 140. It alerts together with earlier or nearby readings.")
+
+
+def test_false_alarms_on_long_tailed_readings_come_as_asked():
+    rng, times = np.random.default_rng(0), pd.date_range("2024-01-01", periods=48 * 140, freq="30min")
+    table = pd.DataFrame({name: 100 + 10 * rng.lognormal(0, 1.2, len(times)) for name in "abc"}, times)
+    detector = CountsDetector.fit(table[: 48 * 35])
+    assert 0.5 < detector.score(table[48 * 35 :]).alert.mean() / detector.false_alarm_rate < 2

@@ -14,6 +14,7 @@ from brb.progress import Progress, silent
 from scheduler.detectors.calibration import find_knots
 from scheduler.detectors.counts import profile as profiles
 from scheduler.detectors.counts.evidence import find_companions, find_neighbours
+from scheduler.detectors.counts.faults import find_faults
 from scheduler.detectors.counts.hdp_hmm import MAX_STATES, find_states
 from scheduler.detectors.counts.monitor import Monitor
 from scheduler.detectors.counts.profile import DAY_S, MAX_SLOTS
@@ -60,6 +61,8 @@ class CountsDetector(Detector):
         rows = _rows_by_sensor(readings)
         step_s = np.array([_usual_step_s(readings.instant_s[own]) for own in rows])
         slots = int(np.clip(round(DAY_S / step_s.min()), 1, MAX_SLOTS))
+        readings = _without_faults(readings, slots, progress)
+        rows = _rows_by_sensor(readings)
         mean, spread, held_out_z = np.empty((3, len(readings)))
         learned = []
         for sensor, own in enumerate(rows):
@@ -191,6 +194,18 @@ def _with_enough(readings: Readings) -> Readings:
     if unseen := [day for day in pd.date_range("2024-01-01", periods=7).day_name() if day not in weekdays]:
         _log.warning("The normal data has no %s, so alerts then are less sure.", " or ".join(unseen))
     return _keeping(readings, has_enough, f"each needs {need}")
+
+
+def _without_faults(readings: Readings, slots: int, progress: Progress) -> Readings:
+    is_fault = np.zeros(len(readings), bool)
+    for sensor, own in enumerate(_rows_by_sensor(readings)):
+        progress("Looking for faults", sensor / len(readings.sensors))
+        is_fault[own] = find_faults(readings.clock_s[own], readings.values[own], slots)
+    if is_fault.any():
+        first = readings.part(np.flatnonzero(is_fault)[:1])
+        message = "Readings left out of the normal data as wild or stuck: %d. The first is %g, of %r at %s."
+        _log.warning(message, is_fault.sum(), first.values[0], first.sensors[0], first.written_times()[0])
+    return readings.part(~is_fault)
 
 
 def _keeping(readings: Readings, is_kept: Any, reason: str) -> Readings:

@@ -49,9 +49,7 @@ class Monitor:
         alerts = np.flatnonzero(verdict["alert"])
         sentences = np.full(len(seen), "", dtype=object)
         sentences[alerts] = [
-            f"Expected about {_figure(found.expected[at])} ({_figure(found.low[at])} to "
-            f"{_figure(found.high[at])}), saw {_figure(seen[at])}."
-            for at in alerts
+            _sentence(seen[at], found.expected[at], found.low[at], found.high[at]) for at in alerts
         ]
         return pd.DataFrame(
             {
@@ -118,6 +116,11 @@ class Monitor:
             is_better = cost < least_cost
             best[is_better], least_cost[is_better] = state + 1, cost[is_better]
         return best
+
+
+def _sentence(seen: float, expected: float, low: float, high: float) -> str:
+    said = f"Expected about {_figure(expected)} ({_figure(low)} to {_figure(high)}), saw {_figure(seen)}."
+    return f"{said} It alerts together with earlier or nearby readings." if low <= seen <= high else said
 
 
 def _figure(value: float) -> str:

@@ -15,6 +15,7 @@ POWERS = (1.0, 0.5, 0.0)
 _WIDTHS_H = (0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 100.0)
 _OUTLIER_Z = 3.0
 _FLOOR = 1e-6
+_LEAST_SUPPORT = 1 / 3  # of the usual number of readings; a weekend has 0.4 of the working days'
 
 
 def _likeness(weekend: tuple[int, ...], same_kind: float, other_kind: float) -> Floats:
@@ -90,7 +91,8 @@ class Smoother:
     def curves(self, values: Floats) -> tuple[Floats, Floats]:
         """Weekly and held-out averages, with a row for each way of smoothing."""
         totals, other_totals = self._sums(values)
-        return totals / self.sizes, other_totals / self.other_sizes
+        weekly = _averages(totals, self.sizes, self.sizes[..., self.week_slot].mean(axis=2))
+        return weekly, _averages(other_totals, self.other_sizes, self.other_sizes.mean(axis=2))
 
     def _sums(self, values: Floats) -> tuple[Floats, Floats]:
         days = self.by_weekday.shape[1]
@@ -99,7 +101,22 @@ class Smoother:
         )
         weekly = (_LIKENESSES[:, None] @ (self.by_weekday @ daily)).reshape(len(_LIKENESSES), len(daily), -1)
         others = weekly[:, :, self.week_slot] - daily.reshape(len(daily), -1)[:, self.cell]
-        return weekly.reshape(-1, 7 * self.slots), others.reshape(-1, len(values))
+        return weekly, others
+
+
+def _averages(totals: Floats, sizes: Floats, usual_size: Floats) -> Floats:
+    """From sums by likeness, width and time. A time with few readings borrows from a broader average.
+
+    Otherwise one jam, at an hour when a sensor seldom reports, would become what is expected then.
+    """
+    borrowed = np.maximum(_LEAST_SUPPORT * usual_size[..., None] - sizes, 0)
+    all_days = totals[0] / sizes[0]
+    for width in reversed(range(len(_WIDTHS_H) - 1)):
+        own = (0, width)
+        all_days[width] = (totals[own] + borrowed[own] * all_days[width + 1]) / (sizes[own] + borrowed[own])
+    averages = (totals + borrowed * all_days) / (sizes + borrowed)
+    averages[0] = all_days
+    return np.asarray(averages.reshape(-1, averages.shape[-1]))
 
 
 @dataclass(frozen=True)
