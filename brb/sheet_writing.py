@@ -10,7 +10,7 @@ from typing import Any
 
 from openpyxl import Workbook
 from openpyxl.formatting.rule import ColorScaleRule
-from openpyxl.styles import Alignment, Font, PatternFill
+from openpyxl.styles import DEFAULT_FONT, Alignment, Font, PatternFill
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
@@ -23,6 +23,7 @@ from brb.tables import guarded
 _FIRST_ROW = 3
 _SPARE_ROWS = 200
 _LONGEST_LIST = 255  # Excel's limit for a drop-down list that is written out
+_NUMBER_HEADINGS = ("rule", "then", "weight", "valid", "value", "utility")
 _FILLS = {"if": "DDEBF7", "then": "E2EFDA"}
 
 
@@ -108,7 +109,7 @@ def _write_workbook(sections: list[_Section], path: Path) -> None:
             for column, value in enumerate(row, start=1):
                 if value != "":
                     _put(sheet.cell(number, column), value)
-        sheet["A1"].font = Font(bold=True, size=13)
+        sheet["A1"].font = Font(DEFAULT_FONT.name, 13, bold=True)
         sheet.freeze_panes = f"A{_FIRST_ROW}"
         for column in range(len(section.headings)):
             _format_column(sheet, section, column)
@@ -129,9 +130,9 @@ def _format_column(sheet: Any, section: _Section, column: int) -> None:
     heading, letter = section.headings[column], get_column_letter(column + 1)
     side = heading.partition(" ")[0]
     head = sheet[f"{letter}{_FIRST_ROW - 1}"]
-    head.font = Font(bold=True)
+    head.font = Font(DEFAULT_FONT.name, DEFAULT_FONT.size, bold=True)
     head.fill = PatternFill("solid", fgColor=_FILLS.get(side, "EDEDED"))
-    head.alignment = Alignment(horizontal="right" if side == "then" else "left")
+    head.alignment = Alignment(horizontal="right" if side in _NUMBER_HEADINGS else "left")
     texts = [heading, *(row[column] for row in section.rows if isinstance(row[column], str))]
     sheet.column_dimensions[letter].width = min(max(*map(len, texts), 7) + 3, 100)
     cells = f"{letter}{_FIRST_ROW}:{letter}{len(section.rows) + _SPARE_ROWS}"

@@ -237,3 +237,12 @@ def test_percentages_in_a_rule_file_follow_the_unit(tmp_path):
         workbook["Terms"][f"C{row}"].number_format = "0%"
     workbook.save(path)
     assert brb.load(path) == base
+
+
+def test_a_workbooks_headings_match_the_cells_under_them(tmp_path):
+    camera_base().save(tmp_path / "rules.xlsx")
+    sheet = load_workbook(tmp_path / "rules.xlsx")["Rules"]
+    for head, cell in zip(sheet[2], sheet[3], strict=True):
+        assert (head.font.name, head.font.size) == (cell.font.name, cell.font.size)
+        if cell.value is not None:
+            assert head.alignment.horizontal == ("right" if cell.data_type == "n" else "left")
