@@ -38,7 +38,9 @@ class Published:
 
     def drive(self, duty: Duty, rng: np.random.Generator, *, is_issued: bool = False) -> Driven:
         turns = self.laps.zone.turns
-        count = math.ceil(duty.shifts * duty.shift_s / self.laps.shortest_s) + 3
+        # A pooled lap that leaves out the roads with no benefit is quicker than the shortest over them all.
+        quickest_s = min(self.laps.shortest_s, *(turns.drive_s[lap].sum() for lap in self.pool))
+        count = math.ceil(duty.shifts * duty.shift_s / quickest_s) + 3
         is_issued &= self.method != "postman"
         pool = self.pooled(rng, min(count, 300)).pool if is_issued else self.pool
         drawn = np.arange(count) if is_issued and count == len(pool) else rng.integers(len(pool), size=count)

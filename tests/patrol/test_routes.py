@@ -159,6 +159,14 @@ def test_a_gap_that_cannot_be_met_gets_a_value_that_can():
     assert 1 <= longest_gap_laps(planner, [routes]) + 1e-6 <= nearest + 1e-3 < 1.5
 
 
+def test_the_nearest_gap_leaves_out_roads_with_no_benefit():
+    site = site_of([(0, 1), (1, 2), (2, 0), (2, 3)], [100, 100, 100, 350], benefit=[1, 1, 1, 0], depot="n0")
+    with pytest.raises(InputError, match=r"max_gap_laps to 0\.3 "):
+        plan(with_settings(site, max_gap_laps=0.2), laps=30)
+    planner, _, routes = plan(with_settings(site, max_gap_laps=0.3), laps=30)
+    assert longest_gap_laps(planner, [routes]) == pytest.approx(0.3)
+
+
 @pytest.mark.parametrize("method", ["auto", "postman"])
 def test_a_shift_that_is_too_short_gets_a_length_that_is_not(method):
     site = with_attack_laps(town(20, 1), 0.5)
