@@ -26,7 +26,7 @@ _NOVELTY = 0.003
 """Our own design wins a near tie, since its routes vary."""
 _CLEAR_LEAD = 0.05
 """No published method's `catch_watching` is this far above `postman`'s `catch_blind`."""
-_DESIGNS_MEASURED = 3
+_DESIGNS_MEASURED, _TIGHTENINGS = 8, 4
 
 
 class Contest:
@@ -157,7 +157,7 @@ class Contest:
 
     def _measure_tightened(self, drivers: Drivers) -> MeasuredPolicy:
         """A long simulation may show a gap that tuning did not. The design then allows itself less time."""
-        for attempt in range(6):
+        for attempt in range(_TIGHTENINGS):
             policy = self.measure_designs("auto", drivers)
             gaps_s = policy.measures.max_gap_s
             late = {

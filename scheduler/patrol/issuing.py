@@ -13,6 +13,7 @@ from scheduler.patrol.network import Network, Zone
 from scheduler.patrol.results import Route
 from scheduler.patrol.shifts import Trees
 from scheduler.patrol.simulation import Driver, Drivers, depot_duty
+from scheduler.patrol.split import Split
 from scheduler.patrol.walks import Walk, caught_up, gone_home, walk_from
 
 _PLAIN_DRAWS, _MOST_DRAWS = 4, 16
@@ -77,7 +78,9 @@ class Issuer:
             if number >= _PLAIN_DRAWS and len(missed) and self.idle_s.any():
                 urgent = np.append(urgent, missed)
                 by_deadline = urgent[np.argsort(-self.idle_s[urgent])]
-                walks = caught_up(network, zone, starts, by_deadline, self.for_s)
+                # Rovers have little time to spare, so every other try leaves the catching up to the rest.
+                spared = driver.rovers if isinstance(driver, Split) and number % 2 == 0 else 0
+                walks = caught_up(network, zone, starts, by_deadline, self.for_s, spared)
         if min(draws)[0]:
             logging.getLogger("brb").warning(
                 "Some roads had waited so long that these routes cannot reach them within max_gap_laps."

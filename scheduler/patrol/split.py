@@ -23,9 +23,9 @@ class Split:
     rovers: int
 
     def drive(self, duty: Duty, rng: np.random.Generator, *, is_issued: bool = False) -> Driven:
-        """Those who start farthest from the round are the rovers. Ties are drawn by lot."""
+        """The rovers are those who are farthest from the round and soonest free. Ties are drawn by lot."""
         reach_s = duty.outward.time_s[:, self.rounds.round].min(axis=1)[duty.outward.row]
-        units = np.lexsort((rng.random(len(reach_s)), -reach_s))
+        units = np.lexsort((rng.random(len(reach_s)), duty.ready_s - reach_s))
         rovers, circlers = units[: self.rovers], units[self.rovers :]
         circled = self.rounds.drive(_share(duty, circlers), rng)
 

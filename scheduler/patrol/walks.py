@@ -50,8 +50,10 @@ def gone_home(network: Network, walk: Walk, depot: int) -> Walk:
     return extended(network, walk, int(home_s.argmin()))
 
 
-def caught_up(network: Network, zone: Zone, walks: list[Walk], roads: Ints, end_s: float) -> list[Walk]:
-    """Send to each road in turn whichever of the zone's units gets there first, and can still get home."""
+def caught_up(
+    network: Network, zone: Zone, walks: list[Walk], roads: Ints, end_s: float, spared: int
+) -> list[Walk]:
+    """Send to each road in turn whichever unit, bar the first `spared`, gets there first and can get home."""
     walks, is_driven = walks.copy(), np.zeros(len(network.roads), dtype=bool)
     home_s = [network.homeward(depot).time_s for depot in network.depots[zone.units].tolist()]
     for road in roads.tolist():
@@ -59,7 +61,7 @@ def caught_up(network: Network, zone: Zone, walks: list[Walk], roads: Ints, end_
             continue
         offers = [
             (leave_s, unit, arc)
-            for unit, walk in enumerate(walks)
+            for unit, walk in enumerate(walks[spared:], spared)
             for arc in (2 * road, 2 * road + 1)
             if zone.has_arc[arc]
             and (leave_s := walk.free_s + walk.tree.time_s[arc] + network.drive_s[arc]) + home_s[unit][arc]

@@ -84,6 +84,14 @@ def test_chained_shifts_keep_the_limit_on_gaps(units, laps, attack_laps):
     assert longest_gap_laps(planner, shifts) <= 6.001
 
 
+def test_a_fleet_catches_up_without_holding_back_its_rovers(monkeypatch):
+    monkeypatch.undo()  # a full search leaves the rovers least time to spare
+    site = with_attack_laps(town(60, 18, u_turns=False, units=6, max_gap_laps=4), 0.3)
+    planner, _, early = plan(site, seed=0, laps=12)
+    late = plan(site, seed=1, laps=12, after=planner.handover(early))[2]
+    assert longest_gap_laps(planner, [early, late]) <= 4.001
+
+
 def test_a_road_that_is_nearly_due_comes_first():
     site = with_attack_laps(town(60, 3), 0.5)
     road, one_lap_s = int(site.roads.benefit.argmin()), lap_s(site)
