@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -113,7 +114,8 @@ def _write_workbook(sections: list[_Section], path: Path) -> None:
         sheet.freeze_panes = f"A{_FIRST_ROW}"
         for column in range(len(section.headings)):
             _format_column(sheet, section, column)
-    workbook.save(path)
+    workbook.save(packed := BytesIO())  # on a full disk, openpyxl would leave its own file open
+    path.write_bytes(packed.getvalue())
 
 
 def _put(cell: Any, value: str | float) -> None:

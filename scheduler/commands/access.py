@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from scheduler.commands.options import SiteArgument
+from scheduler.commands.options import SiteArgument, check_output
 from scheduler.commands.terminal import JsonOption, print_json, print_table, say, warn
 from scheduler.live.audit import COMMAND_LINE, MOST_KEEP_DAYS, AuditLog
 from scheduler.live.roles import Role
@@ -121,10 +121,10 @@ def export_audit(
     site: SiteArgument, out: Annotated[Path, typer.Option(help="The CSV file to write.")]
 ) -> None:
     """Write the whole log as CSV, oldest first."""
-    from brb.files import refuse_overwriting, staged_file
+    from brb.files import staged_file
 
     with Store(site) as store:
-        refuse_overwriting(out, *(path for path in site.iterdir() if not path.name.startswith("audit")))
+        check_output(out, *(path for path in site.iterdir() if not path.name.startswith("audit")))
         log = AuditLog(store)
         log.record(COMMAND_LINE, "audit.export")
         with staged_file(out) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from scheduler.commands.options import check_output
 from scheduler.commands.terminal import JsonOption, print_json, print_table, say, show_progress
 
 if TYPE_CHECKING:
@@ -55,11 +56,10 @@ def fit_counts(
     as_json: JsonOption = False,
 ) -> None:
     """Learn what is normal at each time of the day and week."""
-    from brb.files import refuse_overwriting
     from scheduler.detectors import CountsDetector
-    from scheduler.detectors.counts.readings import read_readings
+    from scheduler.detectors.counts.readings import files_beside, read_readings
 
-    refuse_overwriting(out, train, sensors or train)
+    check_output(out, train, sensors or train, *files_beside(train))
     readings = read_readings(train, timezone=timezone, day_first=day_first, sensors_file=sensors)
     _fit(CountsDetector, readings, out, as_json, method=method, false_alarm_rate=false_alarm_rate, seed=seed)
 
@@ -76,12 +76,14 @@ def score_counts(
     as_json: JsonOption = False,
 ) -> None:
     """Score each reading, using only what came before it."""
-    from brb.files import refuse_overwriting
+    from brb.errors import InputError
     from scheduler.detectors import CountsDetector
-    from scheduler.detectors.counts.readings import read_readings
+    from scheduler.detectors.counts.readings import files_beside, read_readings
 
     for output in (out, plot or out):
-        refuse_overwriting(output, model, table)
+        check_output(output, model, table, *files_beside(table))
+    if plot and plot.resolve() == out.resolve():
+        raise InputError("--plot and --out name the same file", "Give each its own.", file=out)
     detector = CountsDetector.load(model)
     readings = read_readings(table, timezone=detector.timezone, day_first=day_first)
     scores = _score(detector, readings, false_alarm_rate, sensor=sensor)
@@ -176,11 +178,9 @@ def score_sound(
 
 
 def _keep_inputs(kind: "type[Detector]", out: Path, files: Path, *others: Path) -> None:
-    from brb.files import refuse_overwriting
     from scheduler.detectors.batches import Batch
 
-    if out.exists():
-        refuse_overwriting(out, files, *others, *Batch.of(files, kind.suffixes).names)
+    check_output(out, files, *others, *(Batch.of(files, kind.suffixes).names if out.exists() else ()))
 
 
 def _fit(kind: "type[Detector]", normal: object, out: Path, as_json: bool, **options: Any) -> None:

@@ -11,7 +11,7 @@ import typer
 
 import brb
 from brb.errors import InputError
-from brb.files import refuse_overwriting
+from scheduler.commands.options import check_output
 from scheduler.commands.terminal import JsonOption, print_json, print_table, say
 from scheduler.site.rules import find_rules
 
@@ -207,7 +207,7 @@ def convert(
 ) -> None:
     """Copy a base to another format, comments included."""
     path = find_rules(file)
-    refuse_overwriting(out, path)
+    check_output(out, path)
     check_new_file(out, force)
     brb.load(path).save(out)
     say(f"Wrote {out}.")

@@ -14,7 +14,8 @@ import typer
 
 import brb
 from brb.errors import InputError
-from brb.files import refuse_overwriting, staged_file
+from brb.files import staged_file
+from scheduler.commands.options import check_output
 from scheduler.commands.rules import DEFAULT_RULES, named_values
 from scheduler.commands.terminal import JsonOption, print_json, print_table, say
 from scheduler.site.rules import find_rules
@@ -51,7 +52,7 @@ def score(
     given = named_values(inputs or [], base)
     if table:
         if out:
-            refuse_overwriting(out, table, path)
+            check_output(out, table, path)
             if out.suffix.casefold().startswith(".xls"):
                 raise InputError("scores are written as CSV", "End the name in .csv.", file=out)
         with _without_garbage_collection():

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import brb
-from brb.files import refuse_overwriting
+from scheduler.commands.options import check_output
 from scheduler.commands.rules import ForceOption, RulesArgument, check_new_file, print_moves
 from scheduler.commands.terminal import JsonOption, print_json, say, show_progress, warn
 from scheduler.site.rules import find_rules
@@ -38,7 +38,7 @@ def tune(
     from brb.table_inputs import input_columns, pointing_at_cells, read_training_rows
 
     path = find_rules(rules)
-    refuse_overwriting(out, path, data)
+    check_output(out, path, data)
     check_new_file(out, force)
     base = brb.load(path)
     table, targets, scale = read_training_rows(data, base, target)
