@@ -1,5 +1,6 @@
 """What one shift tells the next, and where units are when a shift is planned afresh."""
 
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,6 +31,11 @@ class Handover:
 
     def idle_on(self, roads: Roads) -> Floats:
         """A road that is new has waited as long as any."""
+        if self.idle_s and self.idle_s.keys().isdisjoint(roads.ids):
+            logging.getLogger("brb").warning(
+                "The last shift's plan names none of this site's roads, so it may be another site's. "
+                "Every road is taken to have waited as long as any did there."
+            )
         longest_s = max(self.idle_s.values(), default=0.0)
         return np.array([self.idle_s.get(road, longest_s) for road in roads.ids], dtype=np.float64)
 

@@ -184,6 +184,14 @@ def test_a_shift_that_is_too_short_gets_a_length_that_is_not(method):
     assert not np.isnan(plan(site, method, shift_s=hours * 3600)[1].measures.max_gap_s).any()
 
 
+def test_another_sites_handover_gets_a_warning(caplog):
+    roads = site_of([(0, 1), (1, 0)], 10).roads
+    Handover({"r0": 5, "elsewhere": 9}).idle_on(roads)
+    assert not caplog.text
+    assert Handover({"elsewhere": 9}).idle_on(roads).tolist() == [9, 9]
+    assert "another site" in caplog.text
+
+
 def test_a_handover_of_format_1_opens():
     handover = Handover.from_json(json.loads((FIXTURES / "handover-1.json").read_bytes()))
     assert handover.idle_on(site_of([(0, 1), (1, 2), (2, 0)], 10).roads).tolist() == [12.5, 300, 300]
