@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brb.arrays import Floats, Ints
-from brb.fusion import UPPER
+from brb.fusion import BELIEFS, UPPER
 from brb.model import Attribute
 
 Evaluate = Callable[[Floats, Ints], Floats]
@@ -19,7 +19,9 @@ Enclose = Callable[[int], Floats]
 _STEPS_BETWEEN_TERMS = (16, 8, 4, 2, 1)
 _MOST_POINTS_A_ROW = 40_000
 _POINTS_A_BATCH = 100_000
-_STARTS = 3
+_START_RANKS = np.array([0, 1, 2, 5, 10, 20, 40, 80, 160, 320])
+"""The very best points often lie in one hollow, so descents start from further down the ranking too."""
+_STARTS_FOR_A_BELIEF = 3
 _SWEEPS = 4
 
 
@@ -105,19 +107,24 @@ class _Search:
         least: Floats = values.min(axis=1)
         if not self.lines:
             return least
-        starts = np.argpartition(values, min(_STARTS, len(self.grid) - 1), axis=1)[:, :_STARTS].reshape(
-            len(rows), -1
-        )
-        walkers = np.take_along_axis(points, starts[:, :, None], axis=1).reshape(-1, points.shape[2])
-        owners = np.repeat(np.arange(len(rows)), starts.shape[1])
-        each = np.arange(len(walkers))
+        ranks = _START_RANKS[len(self.grid) > _START_RANKS]
+        # A walker for each row, each start, and each column that it is to lower.
+        starts = np.argpartition(values, ranks, axis=1)[:, ranks]
+        owners, places, goals = np.indices(starts.shape).reshape(3, -1)
+        walkers = points[owners, starts.ravel()]
+        is_walking = (goals < BELIEFS) | (places < _STARTS_FOR_A_BELIEF)
         for _ in range(_SWEEPS):
+            if not is_walking.any():
+                break
+            walkers, owners, goals = walkers[is_walking], owners[is_walking], goals[is_walking]
+            before, each = walkers, np.arange(len(walkers))
             for column, line in self.lines.items():
                 moves = np.repeat(walkers[:, np.newaxis], len(line), axis=1)
                 moves[:, :, column] = line
                 moves, values = self._try(moves, rows[owners])
                 np.minimum.at(least, owners, values.min(axis=1))
-                walkers = moves[each, values[each, :, each % len(self.signs)].argmin(axis=1)]
+                walkers = moves[each, values[each, :, goals].argmin(axis=1)]
+            is_walking = (walkers != before).any(axis=1)
         return least
 
     def _try(self, points: Floats, rows: Ints) -> tuple[Floats, Floats]:

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.optimize import differential_evolution
 
 import brb
 from brb import Interval, bounds
-from tests.brb.reference import as_table, camera_base, random_base, random_rows
+from tests.brb.reference import as_table, camera_base, random_base, random_document, random_rows
 
 
 def checklist(count, rules):
@@ -65,3 +66,42 @@ def test_the_enclosure_holds_all_that_a_scan_finds(seed, monkeypatch):
 def test_the_enclosure_reaches_through_a_feeding_base(monkeypatch):
     row = [Interval(30, 31), 20, Interval(40, 42), "rain"]
     assert assert_enclosure_holds(camera_base("camera_conditions"), row, monkeypatch).ignorance < 0.3
+
+
+def scattered_rules(random, input_count, rule_count):
+    """Each rule tests one to three inputs, and a light one always fires."""
+    document = random_document(random, [2])
+    grades, terms = list(document["output"]["grades"]), {"t0": 0, "t1": 1, "t2": 2}
+
+    def beliefs():
+        return dict(zip(grades, random.dirichlet(np.full(len(grades), 0.5)).tolist(), strict=True))
+
+    def conditions():
+        tested = random.choice(input_count, random.integers(1, 4), replace=False)
+        return {f"x{i}": f"t{random.integers(3)}" for i in tested}
+
+    attributes = {f"x{i}": {"terms": terms, "weight": random.uniform(0.3, 1)} for i in range(input_count)}
+    rules = [
+        {"if": conditions(), "then": beliefs(), "weight": random.uniform(0.1, 1)} for _ in range(rule_count)
+    ]
+    rules.append({"if": {}, "then": beliefs(), "weight": 0.1})
+    return brb.from_dict(document | {"attributes": attributes, "rules": rules})
+
+
+@pytest.mark.parametrize(("seed", "input_count", "rule_count"), [(154, 5, 12), (100, 7, 20), (0, 9, 25)])
+def test_another_optimiser_finds_nothing_outside_the_bounds(seed, input_count, rule_count):
+    base = scattered_rules(np.random.default_rng(seed), input_count, rule_count)
+    found = base.infer([None] * input_count)
+
+    def least(sign):
+        def scores(points):
+            return sign * base.score(np.interp(points.T, [0, 1, 2, 3, 4, 5], [0, 0, 1, 1, 2, 2]))
+
+        options = {"vectorized": True, "updating": "deferred", "polish": False, "tol": 1e-4, "maxiter": 100}
+        return min(
+            differential_evolution(scores, [(0, 5)] * input_count, rng=k, **options).fun for k in range(3)
+        )
+
+    tolerance = 0.005 * np.ptp(base.utility_range)
+    assert found.lower[0] <= least(1) + tolerance
+    assert found.upper[0] >= -least(-1) - tolerance
