@@ -1,4 +1,7 @@
-"""Each sound method on two sites, beside a 16-component Gaussian mixture on 40 log-mel bands."""
+"""Each sound method on two sites, beside a 16-component Gaussian mixture on 40 log-mel bands.
+
+The normal test clips are cut from the training recordings, so false alarms are also counted on unheard ones.
+"""
 
 import argparse
 import logging
@@ -42,6 +45,18 @@ def ranking(test, scores):
     }
 
 
+def scores_of_unheard(folder, own, method, seed):
+    """Normal test clips, each by a model that heard no part of its recording."""
+    normal = own[own.label == 0]
+    recording, scores = normal.source.str.split("-").str[1], []
+    for part in np.array_split(np.random.default_rng(seed).permutation(recording.unique().tolist()), 3):
+        is_held_out, is_test = recording.isin(part), normal.split == "test"
+        train, test = normal.file[~is_held_out & ~is_test], normal.file[is_held_out & is_test]
+        detector = SoundDetector.fit(map(folder.joinpath, train), method=method, seed=seed)
+        scores += list(detector.score(map(folder.joinpath, test)).score)
+    return np.array(scores)
+
+
 def speed(detector):
     rng = np.random.default_rng(0)
     with TemporaryDirectory() as folder:
@@ -75,6 +90,8 @@ def main():
             fit_s = time.process_time() - start
             scores = detector.score(test_files).score.to_numpy()
             false_alarms = {f"false at {r}": (scores[test.label == 0] > -np.log10(r)).mean() for r in RATES}
+            unheard = scores_of_unheard(folder, own, method, given.seed)
+            false_alarms |= {f"unheard at {r}": (unheard > -np.log10(r)).mean() for r in RATES}
             rows[method, site] = ranking(test, scores) | false_alarms | {"fit CPU s": fit_s}
     table = pd.DataFrame(rows).T
     print(table.sort_index().round(3).to_string(), "\n\nMean of both sites")

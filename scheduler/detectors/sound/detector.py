@@ -23,7 +23,8 @@ MOST_NORMAL_S = 1800
 """Past this, blocks of the normal sound are drawn at random."""
 
 _DEFAULT_RATE = 0.05
-_FOLDS = 3
+_FOLDS = 8
+"""With fewer, a fold's autoencoder is much worse than the final one, and sets the threshold too high."""
 _WINDOW_RANGE_S = (0.5, 10.0)
 _WANTED_WINDOWS = 36
 _EVENT_EDGE_SCORE = 1.0
@@ -49,13 +50,15 @@ class SoundDetector(Detector):
         pieces = [Frames.of(block).part(block.own) for block in blocks]
         joined: list[Any] = [np.concatenate(views, dtype=np.float32) for views in zip(*pieces, strict=True)]
         frames = Frames(*joined)
-        windows = _windows(np.array([len(piece.rise_db) for piece in pieces]))
+        lengths = np.array([len(piece.rise_db) for piece in pieces])
+        windows, starts = _windows(lengths), lengths.cumsum() - lengths
         held_out, every_frame = [], np.arange(len(frames.rise_db))
         for fold, own in enumerate(np.array_split(windows, _FOLDS)):
             progress("Setting the threshold on held-out sound", fold / _FOLDS)
             model = learn(frames.part(np.delete(every_frame, slice(own[0, 0], own[-1, 1]))), method, rng)
-            raw = np.hstack([frame_scores(model, method, piece) for piece in pieces])
-            held_out += [raw[:, start:end].max(axis=1) for start, end in own]
+            first, last = np.searchsorted(starts, own[[0, -1], 0], side="right") - 1
+            raw = np.hstack([frame_scores(model, method, piece) for piece in pieces[first : last + 1]])
+            held_out += [raw[:, start:end].max(axis=1) for start, end in own - starts[first]]
         progress("Learning what is normal", None)
         rate = rate or _DEFAULT_RATE
         warn_if_thin(len(held_out), rate, "stretches of sound")
