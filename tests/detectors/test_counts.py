@@ -10,6 +10,7 @@ from brb.errors import InputError
 from scheduler.detectors import CountsDetector
 from scheduler.detectors.counts import readings as reading
 from scheduler.detectors.counts.readings import Readings, read_readings
+from scheduler.planning.alerts import place_of
 from tests.detectors import made_up
 
 
@@ -235,3 +236,25 @@ def test_false_alarms_on_long_tailed_readings_come_as_asked():
     table = pd.DataFrame({name: 100 + 10 * rng.lognormal(0, 1.2, len(times)) for name in "abc"}, times)
     detector = CountsDetector.fit(table[: 48 * 35])
     assert 0.5 < detector.score(table[48 * 35 :]).alert.mean() / detector.false_alarm_rate < 2
+
+
+def test_no_output_replaces_a_file_that_is_read_with_the_table(counts, run, tmp_path):
+    table, positions, both = (tmp_path / name for name in ("t.csv", "sensors.csv", "s.png"))
+    made_up.counts(0).to_csv(table)
+    positions.write_text("id,x,y\nnorth,0,0\n")
+    score = ["detect", "counts", "score", counts.model, table, "--out"]
+    assert "overwrite" in run("detect", "counts", "fit", table, "--out", positions).err
+    assert "overwrite" in run(*score, positions).err
+    assert "same file" in run(*score, both, "--plot", both).err
+    assert positions.read_text() == "id,x,y\nnorth,0,0\n"
+
+
+def test_a_table_of_readings_may_be_called_sensors(counts, tmp_path):
+    made_up.counts(0, 1).to_csv(tmp_path / "sensors.csv")
+    assert len(counts.detector.score(tmp_path / "sensors.csv")) == 2 * 168
+
+
+def test_measures_scored_under_another_id_are_placed_at_it():
+    table = made_up.counts(0, 1, sensors=("s1:flow", "s1:speed"))
+    scores = CountsDetector.fit(table).score(table, sensor="gate")
+    assert {place_of(name, {"gate": (1, 2)}) for name in scores.sensor} == {(1, 2)}

@@ -107,7 +107,8 @@ class CountsDetector(Detector):
                 break
         scores = monitor.score(readings)
         if sensor:
-            scores["sensor"] = sensor + MEASURE_MARK + scores["sensor"] if len(self.sensors) > 1 else sensor
+            measures = scores["sensor"].str.replace(MEASURE_MARK, " ")
+            scores["sensor"] = sensor + MEASURE_MARK + measures if len(self.sensors) > 1 else sensor
         return scores
 
     def _rehearse(self) -> None:

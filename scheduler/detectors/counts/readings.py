@@ -139,11 +139,17 @@ def read_readings(
         return _from_table(_as_table(source), timezone, day_first, sensors_file)
     path = Path(source)
     table = read_table(path, (*TIME_NAMES, *SENSOR_NAMES, "value", "count"))
-    if not timezone and (path.parent / "site.toml").is_file():
-        timezone = read_settings(path.parent / "site.toml").timezone
-    if not sensors_file and (path.parent / "sensors.csv").is_file():
-        sensors_file = path.parent / "sensors.csv"
+    settings_file, positions_file = files_beside(path)
+    if not timezone and settings_file.is_file():
+        timezone = read_settings(settings_file).timezone
+    if not sensors_file and positions_file.is_file() and positions_file != path:
+        sensors_file = positions_file
     return _from_table(table, timezone, day_first, sensors_file)
+
+
+def files_beside(table: Path) -> tuple[Path, Path]:
+    """The settings and the positions that are read with a table, if they exist."""
+    return table.parent / "site.toml", table.parent / "sensors.csv"
 
 
 def _as_table(frame: pd.DataFrame) -> Table:
