@@ -123,6 +123,8 @@ def simulated(step_min, seeds=10):
             "recall": alert[is_event].mean(),
             "precision": is_event[alert].mean(),
         }
+        alert = detector.with_rate(0.01).score(Readings.of(times, "a", shifted)).alert
+        row |= {"recall at 0.01": alert[is_event].mean(), "precision at 0.01": is_event[alert].mean()}
         for rate in (0.05, 0.01, 0.001):
             alert = detector.with_rate(rate).score(Readings.of(times, "a", fresh)).alert
             row[f"false alarms ÷ the {rate:.2g} asked for"] = alert.mean() / rate

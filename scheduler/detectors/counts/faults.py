@@ -42,7 +42,7 @@ def _is_stuck(values: Floats, errors: Floats, least_error: float) -> Bools:
     lengths = np.bincount(run)
     is_repeated = (lengths >= _LEAST_STUCK_READINGS)[run]
     if is_repeated.all():
-        return ~is_repeated
+        return np.zeros(len(values), bool)
     usual_error = max(errors[~is_repeated].mean(), least_error)
     return np.asarray(
         is_repeated & (np.bincount(run, errors) > _STUCK_TIMES_USUAL * usual_error * lengths)[run]
