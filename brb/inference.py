@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,7 @@ Spreads = dict[str, Floats]
 """Rows × terms, for each attribute that comes as a distribution."""
 
 _CHUNK_ROWS = 32_768
+_ROWS_WORTH_A_THREAD = 4096
 _PLAIN_ENTRIES = frozenset({float, int, np.float64, list, tuple, np.ndarray})
 """NumPy would also take an interval for a row, and drop the names of a named tuple or a Series."""
 
@@ -81,7 +83,7 @@ class Engine:
 
     def _run(self, x: Any, width: int, upper_share: float) -> Floats:
         points = self._plain_points(x)
-        if points is not None and len(points) <= _CHUNK_ROWS:
+        if points is not None and len(points) < 2 * _ROWS_WORTH_A_THREAD:
             results = np.empty((len(points), width))
             if self._fuse_plain(points, upper_share, results):
                 return results
@@ -92,16 +94,8 @@ class Engine:
             if points is None or not self._fuse_plain(points[rows], upper_share, results[rows]):
                 self._fill(columns, rows, upper_share, results[rows])
 
-        if 0 < row_count <= _CHUNK_ROWS:
-            fill(slice(0, row_count))
-        elif row_count:
-            workers = min(os.cpu_count() or 1, math.ceil(row_count / _CHUNK_ROWS))
-            size = math.ceil(row_count / (workers * math.ceil(row_count / (workers * _CHUNK_ROWS))))
-            pool = ThreadPoolExecutor(workers)
-            try:
-                list(pool.map(fill, (slice(start, start + size) for start in range(0, row_count, size))))
-            finally:
-                pool.shutdown(cancel_futures=True)
+        if row_count:
+            _on_all_cores(fill, row_count)
         return results
 
     def _plain_points(self, x: Any) -> Floats | None:
@@ -263,6 +257,23 @@ class Engine:
         fuse = fusion_for(len(points))
         fuse(points, degrees, 0.0, results[np.newaxis], firings, *structure, *self.parameters)
         return results
+
+
+def _on_all_cores(fill: Callable[[slice], None], row_count: int) -> None:
+    """Fill equal chunks, this thread taking its turn. The first row at fault raises its error."""
+    workers = max(min(os.cpu_count() or 1, row_count // _ROWS_WORTH_A_THREAD), 1)
+    size = math.ceil(row_count / (workers * math.ceil(row_count / (workers * _CHUNK_ROWS))))
+    chunks = [slice(start, start + size) for start in range(0, row_count, size)]
+    pool = ThreadPoolExecutor(max(workers - 1, 1))
+    try:
+        handed_out = {turn: pool.submit(fill, rows) for turn, rows in enumerate(chunks) if turn % workers}
+        for turn, rows in enumerate(chunks):
+            if turn in handed_out:
+                handed_out[turn].result()
+            else:
+                fill(rows)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _part(values: Floats, rows: slice) -> Floats:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from scheduler.commands.options import check_output
+from scheduler.commands.options import DayFirst, check_output
 from scheduler.commands.terminal import JsonOption, print_json, print_table, say, show_progress
 
 if TYPE_CHECKING:
@@ -37,9 +37,6 @@ Rate = Annotated[
 ]
 Sensor = Annotated[
     str, typer.Option(help="The id, in sensors.csv or cameras.csv, that the input comes from.")
-]
-DayFirst = Annotated[
-    bool | None, typer.Option("--day-first/--month-first", help="How to read a date such as 01/02/2024.")
 ]
 
 

@@ -7,6 +7,7 @@ import typer
 from typer import Option
 
 from brb.errors import InputError
+from scheduler.commands.options import DayFirst
 from scheduler.commands.terminal import JsonOption, print_json, say, show_progress, warn
 
 if TYPE_CHECKING:
@@ -38,9 +39,7 @@ def import_files(
     ] = None,
     layer: Annotated[str | None, Option(help="The layer, sheet or archived file to read.")] = None,
     timezone: Annotated[str | None, Option(help="Set the site's time zone, as in Europe/Madrid.")] = None,
-    day_first: Annotated[
-        bool | None, Option("--day-first/--month-first", help="How to read a date such as 01/02/2024.")
-    ] = None,
+    day_first: DayFirst = None,
     join_m: Annotated[
         float | None, Option(help="Join every crossing, and gaps up to this many metres.", show_default="25")
     ] = None,

@@ -23,6 +23,9 @@ _SITE_FILES = {
 SiteArgument = Annotated[Path, typer.Argument(metavar="SITE", help="The site's folder.")]
 HoursOption = Annotated[float, typer.Option(help="How long the shift lasts.")]
 MethodOption = Annotated[str, typer.Option(help="How patrols are routed: auto, postman, varied or kajita.")]
+DayFirst = Annotated[
+    bool | None, typer.Option("--day-first/--month-first", help="How to read a date such as 01/02/2024.")
+]
 StartOption = Annotated[
     str | None,
     typer.Option(

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from brb.errors import InputError
-from scheduler.commands.detect import DayFirst
-from scheduler.commands.options import HoursOption, MethodOption, SiteArgument, StartOption
+from scheduler.commands.options import DayFirst, HoursOption, MethodOption, SiteArgument, StartOption
 from scheduler.commands.terminal import JsonOption, print_json, print_table, say, show_progress, warn
 
 if TYPE_CHECKING:
