@@ -23,7 +23,7 @@ Spreads = dict[str, Floats]
 """Rows × terms, for each attribute that comes as a distribution."""
 
 _CHUNK_ROWS = 32_768
-_ROWS_WORTH_A_THREAD = 4096
+_ROWS_WORTH_A_THREAD = 16_384
 _PLAIN_ENTRIES = frozenset({float, int, np.float64, list, tuple, np.ndarray})
 """NumPy would also take an interval for a row, and drop the names of a named tuple or a Series."""
 

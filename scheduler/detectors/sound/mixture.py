@@ -3,6 +3,7 @@
 import warnings
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from brb.arrays import Floats
 from scheduler.detectors.detector import Arrays
@@ -20,7 +21,8 @@ def fit(rows: Floats, rng: np.random.Generator) -> Arrays:
 
     count = int(np.clip(len(rows) // (_ROWS_A_COMPONENT_AND_COLUMN * rows.shape[1]), 1, COMPONENTS))
     mixture = GaussianMixture(count, reg_covar=_ADDED_VARIANCE, tol=0.02, random_state=rng.integers(2**31))
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    # On matrices this small, threads only wait for each other.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), threadpool_limits(1):
         mixture.fit(rows)
     whitening = mixture.precisions_cholesky_
     log_scale = np.log(mixture.weights_) + np.log(whitening.diagonal(axis1=1, axis2=2)).sum(axis=1)
