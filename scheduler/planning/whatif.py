@@ -20,7 +20,7 @@ from scheduler.site.rules import find_rules
 
 # How far two searches for the same plan end apart by chance. benchmarks/whatif.py checks both.
 _CAMERA_SEARCH_NOISE = 0.02
-_PATROL_SEARCH_NOISE = 0.06
+_PATROL_SEARCH_NOISE = 0.1
 
 _MOST_CHANGED = 10
 _LEAST_CHANGE = 1e-9

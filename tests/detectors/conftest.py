@@ -1,13 +1,17 @@
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from benchmarks.detect_scenes import write_frames
-from scheduler.detectors import CountsDetector, ImageDetector, SoundDetector
+from scheduler import detectors
 from scheduler.detectors.detector import Detector
 from tests.detectors import made_up
+
+_HAS_EXTRA = all(map(find_spec, ("jax", "soundfile")))
+collect_ignore = [] if _HAS_EXTRA else ["test_contract.py", "test_images.py", "test_sound.py"]
 
 
 @dataclass
@@ -20,7 +24,9 @@ class Fitted:
 
 
 def _fitted(kind, folder, normal, new, **options):
-    detector = kind.fit(normal, **options)
+    if kind != "CountsDetector" and not _HAS_EXTRA:
+        pytest.skip("needs the extra `detect`")
+    detector = getattr(detectors, kind).fit(normal, **options)
     detector.save(folder / "model")
     return Fitted(detector, folder / "model", normal, new)
 
@@ -31,7 +37,7 @@ def counts(tmp_path_factory):
     made_up.counts(0).to_csv(folder / "normal.csv")
     new.iloc[-3:, 0] += 400
     new.to_csv(folder / "new.csv")
-    return _fitted(CountsDetector, folder, folder / "normal.csv", folder / "new.csv")
+    return _fitted("CountsDetector", folder, folder / "normal.csv", folder / "new.csv")
 
 
 @pytest.fixture(scope="session")
@@ -39,7 +45,7 @@ def sound(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("sound"), np.random.default_rng(0)
     normal = made_up.write_clips(folder / "normal", [made_up.hum(rng, 1) for _ in range(90)])
     clips = [made_up.hum(rng, 2), made_up.hum(rng, 2), made_up.with_whistle(made_up.hum(rng, 2), 1)]
-    return _fitted(SoundDetector, folder, normal, made_up.write_clips(folder / "new", clips))
+    return _fitted("SoundDetector", folder, normal, made_up.write_clips(folder / "new", clips))
 
 
 @pytest.fixture(scope="session")
@@ -47,14 +53,14 @@ def vae(tmp_path_factory):
     folder, rng = tmp_path_factory.mktemp("vae"), np.random.default_rng(0)
     normal, new = write_frames(folder / "normal", made_up.street(rng, 120)), made_up.street(rng, 3)
     new[-1] = made_up.with_box(new[-1])
-    return _fitted(ImageDetector, folder, normal, write_frames(folder / "new", new))
+    return _fitted("ImageDetector", folder, normal, write_frames(folder / "new", new))
 
 
 @pytest.fixture(scope="session")
 def patches(tmp_path_factory, vae):
     folder = tmp_path_factory.mktemp("patches")
     weights = made_up.write_resnet(folder / "resnet")
-    return _fitted(ImageDetector, folder, vae.normal, vae.new, method="patches", weights=weights)
+    return _fitted("ImageDetector", folder, vae.normal, vae.new, method="patches", weights=weights)
 
 
 @pytest.fixture

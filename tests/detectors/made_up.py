@@ -2,13 +2,11 @@
 
 import numpy as np
 import pandas as pd
-import soundfile
-from safetensors.numpy import save_file
+import pytest
 from scipy.ndimage import gaussian_filter
 from scipy.signal import lfilter
 
 from benchmarks.detect_simulation import normal_series
-from scheduler.detectors.images.resnet import FILE, NORM_OF
 
 
 def counts(seed, weeks=4, start="2024-01-01", sensors=("north", "south")):
@@ -33,7 +31,7 @@ def with_whistle(samples, start_s, seconds=0.4, rate_hz=16_000):
 def write_clips(folder, clips, rate_hz=16_000):
     folder.mkdir(parents=True, exist_ok=True)
     for number, samples in enumerate(clips):
-        soundfile.write(folder / f"{number}.wav", samples, rate_hz)
+        pytest.importorskip("soundfile").write(folder / f"{number}.wav", samples, rate_hz)
     return folder
 
 
@@ -54,6 +52,8 @@ def with_box(frame):
 
 def write_resnet(folder, width=8):
     """Random weights in the layout of timm's ResNet-18, but narrow."""
+    from scheduler.detectors.images.resnet import FILE, NORM_OF
+
     rng, stored = np.random.default_rng(0), {}
     for conv, norm in NORM_OF.items():
         side = 7 if conv == "conv1" else 1 if "downsample" in conv else 3
@@ -62,5 +62,7 @@ def write_resnet(folder, width=8):
         stored |= {f"{norm}.{name}": rng.uniform(0.7, 1.4, width) for name in ("weight", "running_var")}
         stored |= {f"{norm}.{name}": rng.normal(0, 0.1, width) for name in ("bias", "running_mean")}
     folder.mkdir(parents=True, exist_ok=True)
-    save_file({name: values.astype(np.float32) for name, values in stored.items()}, folder / FILE)
+    pytest.importorskip("safetensors.numpy").save_file(
+        {name: values.astype(np.float32) for name, values in stored.items()}, folder / FILE
+    )
     return folder

@@ -1,6 +1,10 @@
+from importlib.util import find_spec
+
 import pytest
 
 from tests.onvif.dome import Dome
+
+collect_ignore = [] if find_spec("zeep") else ["test_camera_command.py", "test_links.py", "test_room.py"]
 
 
 @pytest.fixture
