@@ -62,7 +62,8 @@ class PlanKeeper:
     ) -> None:
         self._store, self._audit, self._shift_s = store, AuditLog(store), hours * 3600
         self._demands, self._set_tours, self._check_running = demands, set_tours, check_running
-        self._site = _with_fixed_depots(site)
+        # One for each unit. A depot that was chosen by default must not move when a road closes.
+        self._site = site.with_depots(Network(site).depots) if len(site.roads) else site
         patrol = self._site.settings.patrol
         depots = patrol.depot[: patrol.units] if len(site.roads) else ()
         self.timetable = Timetable.at_depots(site.roads, depots, time.time()).resumed(
@@ -212,12 +213,3 @@ class PlanKeeper:
             is_expected = isinstance(error, InputError | PlanError | sqlite3.OperationalError)
             _log.warning("%s", problem if is_expected else f"{problem} ({type(error).__name__})")
             self._audit.record(SCHEDULER, "plan.fail", why=problem)
-
-
-def _with_fixed_depots(site: Site) -> Site:
-    """One for each unit. A depot that was chosen by default must not move when a road closes."""
-    if not len(site.roads):
-        return site
-    depots = tuple(site.roads.junctions[depot] for depot in Network(site).depots)
-    patrol = site.settings.patrol.model_copy(update={"depot": depots})
-    return replace(site, settings=site.settings.model_copy(update={"patrol": patrol}))

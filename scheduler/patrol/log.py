@@ -13,6 +13,7 @@ from brb.spelling import folded
 from brb.tables import Table, read_table
 from scheduler.patrol.intruder import FEWEST_INTERVALS, Visits, group_visits, longest_gaps_s, mixed_measures
 from scheduler.patrol.results import RoadMeasures
+from scheduler.site.lines import numbered
 from scheduler.site.model import Roads, Site
 from scheduler.site.times import ISO_REMEDY, read_clock
 
@@ -39,9 +40,7 @@ class MeasuredLog:
 def measure_log(site: Site, path: Path, day_first: bool | None = None) -> MeasuredLog:
     """Set the site's intruder on a table of `road` and `time`, in any order. A plan's routes.csv will do."""
     roads = site.roads
-    if not len(roads):
-        remedy = "Add them with `brb import SITE --roads FILE`."
-        raise InputError("the site has no roads", remedy, file=site.folder / "roads.csv")
+    site.require_roads()
     table = read_table(path, ("road", "street", "time", "timestamp", "date", *_SECONDS_COLUMNS))
     road_column = _first_present(table, _ROAD_COLUMNS)
     time_column = _first_present(table, (*_TIME_COLUMNS, *_SECONDS_COLUMNS))
@@ -135,8 +134,7 @@ def _roads_visited(table: Table, column: str, roads: Roads) -> tuple[Ints, Ints,
     if count.sum() > MOST_VISITS:
         problem = f"the log comes to {count.sum():,} visits, and the most is {MOST_VISITS:,}"
         raise InputError(problem, "Measure a shorter period.", file=table.path)
-    row = np.repeat(np.arange(len(table)), count)
-    within = np.arange(len(row)) - (np.cumsum(count) - count)[row]
+    row, within = numbered(count)
     road = np.concatenate(meant)[(np.cumsum(sizes) - sizes)[label_of_row[row]] + within]
     note = (
         f"A street's name counts as a visit to all of its roads, as in {(count > 1).sum():,} rows here. "

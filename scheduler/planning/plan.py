@@ -5,7 +5,6 @@ import secrets
 import numpy as np
 
 from brb.arrays import Floats
-from brb.errors import InputError
 from brb.progress import Progress, silent
 from scheduler.cameras.planner import CameraPlan, CameraPlanner
 from scheduler.patrol.planner import MeasuredPolicy, PatrolPlanner
@@ -42,9 +41,7 @@ def plan_patrols(site: Site, shift: Shift | None = None, progress: Progress = si
 
 def patrol_planner(site: Site, shift: Shift, progress: Progress = silent) -> tuple[int, PatrolPlanner]:
     """The seed that a shift uses, and its patrols' planner."""
-    if not len(site.roads):
-        remedy = "Add them with `brb import SITE --roads FILE`."
-        raise InputError("the site has no roads", remedy, file=site.folder / "roads.csv")
+    site.require_roads()
     seed = secrets.randbits(128) if shift.seed is None else shift.seed
     return seed, PatrolPlanner(
         site,

@@ -157,12 +157,9 @@ class WhatIf:
 
     def _with_todays_depots(self, site: Site) -> Site:
         """A closure must not move a depot that was chosen by default."""
-        patrol = site.settings.patrol
-        if patrol.depot or site.roads is self.today.site.roads:
+        if site.settings.patrol.depot or site.roads is self.today.site.roads:
             return site
-        depots = tuple(site.roads.junctions[depot] for depot in self.today.patrols.depots)
-        settings = site.settings.model_copy(update={"patrol": patrol.model_copy(update={"depot": depots})})
-        return replace(site, settings=settings)
+        return site.with_depots(self.today.patrols.depots)
 
     def _cameras_for(self, site: Site, has_same_rules: bool) -> tuple[CameraPlanner, CameraPlan]:
         """The changed cameras, aimed for today's patrols."""

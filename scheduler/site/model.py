@@ -1,6 +1,6 @@
 """A validated site. Every position is in metres east and north: see `Projection`."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 from shapely import Polygon
 
 from brb.arrays import Bools, Floats, Ints, Objects, freeze_arrays
+from brb.errors import InputError
 from scheduler.site.projection import Projection
 from scheduler.site.settings import Settings
 
@@ -101,3 +102,14 @@ class Site:
     def allows_u_turns(self) -> bool:
         allowed = self.settings.patrol.u_turns
         return not self.roads.has_line.any() if allowed is None else allowed
+
+    def require_roads(self) -> None:
+        if not len(self.roads):
+            remedy = "Add them with `brb import SITE --roads FILE`."
+            raise InputError("the site has no roads", remedy, file=self.folder / "roads.csv")
+
+    def with_depots(self, junctions: Ints) -> "Site":
+        """The site with these depots named, so that a change of its roads cannot move them."""
+        depots = tuple(self.roads.junctions[junction] for junction in junctions)
+        patrol = self.settings.patrol.model_copy(update={"depot": depots})
+        return replace(self, settings=self.settings.model_copy(update={"patrol": patrol}))
